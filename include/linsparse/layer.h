@@ -1,0 +1,40 @@
+// A layer that is checked and decoded once, and then run many times.
+#pragma once
+
+#include <memory>
+
+#include "linsparse/matrix.h"
+#include "linsparse/options.h"
+#include "linsparse/shape.h"
+
+namespace linsparse {
+
+/// Keeps nothing of its arguments and never changes, so any number of threads may run it at once.
+/// Copies are cheap and share the weights.
+class Layer {
+ public:
+  Layer(const CompressedView& weight, Bias bias, DeqScales deq_scale, const Options& options = {});
+
+  /// The tensors in ATB's order. n is `column_count(bias, deq_scale)`.
+  Layer(Bytes weight, Bias bias, DeqScales deq_scale, Bytes index, Index k,
+        const Options& options = {})
+      : Layer({weight, index, column_count(bias, deq_scale), k}, bias, deq_scale, options) {}
+
+  /// Fills `output`, which is `[m, n]`, from x, which is `[m, k]`.
+  void run(Int8View x, MatrixView<Half> output) const;
+
+  HalfMatrix operator()(Int8View x) const {
+    return detail::filled<Half>("output", x.rows(), n(), [&](auto output) { run(x, output); });
+  }
+
+  Index n() const;
+  Index k() const;
+  /// The bytes that the prepared weights take.
+  Index size_in_bytes() const;
+
+ private:
+  struct State;
+  std::shared_ptr<const State> state_;
+};
+
+}  // namespace linsparse

@@ -1,0 +1,28 @@
+// Running independent tasks on the library's threads.
+#pragma once
+
+#include "linsparse/view.h"
+
+namespace linsparse {
+
+/// The threads worth using for `tasks` tasks that would take one thread about `nanoseconds` in
+/// all: at most `requested`, where 0 means `default_threads()`. Throws if `requested` is invalid.
+int thread_count(int requested, Index tasks, double nanoseconds);
+
+namespace detail {
+using TaskFunction = void (*)(const void* closure, Index task, int worker);
+void parallel_for(Index tasks, int threads, TaskFunction function, const void* closure);
+}  // namespace detail
+
+/// Calls `body(task, worker)` for each task in `0 … tasks − 1`, handing them out in order. No two
+/// calls with the same worker, which is below `threads`, overlap. If tasks throw, the lowest one's
+/// exception is rethrown, so errors do not depend on timing. Calls may nest and may overlap.
+template <class Body>
+void parallel_for(Index tasks, int threads, const Body& body) {
+  const auto call = [](const void* closure, Index task, int worker) {
+    (*static_cast<const Body*>(closure))(task, worker);
+  };
+  detail::parallel_for(tasks, threads, call, &body);
+}
+
+}  // namespace linsparse

@@ -1,0 +1,27 @@
+// Messages and errors, through fmt.
+//
+// fmt is compiled in, under a namespace of our own (cmake/Dependencies.cmake), so that it cannot
+// clash with a consumer's copy. These wrappers keep its formatting code in one object file.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <string>
+
+#include "linsparse/error.h"
+
+namespace linsparse {
+
+std::string vtext(fmt::string_view pattern, fmt::format_args arguments);
+
+template <class... Args>
+std::string text(fmt::string_view pattern, const Args&... arguments) {
+  return vtext(pattern, fmt::make_format_args(arguments...));
+}
+
+template <class... Args>
+[[noreturn]] void fail(Status status, fmt::string_view pattern, const Args&... arguments) {
+  throw Error(status, text(pattern, arguments...));
+}
+
+}  // namespace linsparse
