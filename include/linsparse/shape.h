@@ -34,6 +34,9 @@ Index column_count(Bias bias, DeqScales deq_scale);
 namespace detail {
 /// Returns `cols`, or throws unless a matrix of this shape has elements and is within the limit.
 Index checked_cols(std::string_view argument, Index rows, Index cols);
+/// Throws unless a matrix has the expected shape.
+void check_shape(std::string_view argument, Index rows, Index cols, Index expected_rows,
+                 Index expected_cols);
 }  // namespace detail
 
 }  // namespace linsparse

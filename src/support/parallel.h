@@ -1,6 +1,8 @@
 // Running independent tasks on the library's threads.
 #pragma once
 
+#include <algorithm>
+
 #include "linsparse/view.h"
 
 namespace linsparse {
@@ -23,6 +25,19 @@ void parallel_for(Index tasks, int threads, const Body& body) {
     (*static_cast<const Body*>(closure))(task, worker);
   };
   detail::parallel_for(tasks, threads, call, &body);
+}
+
+/// The same, but a worker takes a run of neighbouring tasks at a time, so that it reads and writes
+/// memory in long stretches.
+template <class Body>
+void parallel_for_runs(Index tasks, int threads, const Body& body) {
+  constexpr Index kLongestRun = 64;
+  const Index run = std::clamp<Index>(tasks / (Index{8} * threads), 1, kLongestRun);
+  parallel_for((tasks + run - 1) / run, threads, [&](Index number, int worker) {
+    for (Index task = number * run; task < std::min(tasks, (number + 1) * run); ++task) {
+      body(task, worker);
+    }
+  });
 }
 
 }  // namespace linsparse

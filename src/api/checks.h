@@ -1,0 +1,30 @@
+// Argument checks that several entry points share.
+#pragma once
+
+#include "linsparse/numerics.h"
+#include "linsparse/shape.h"
+
+namespace linsparse {
+
+/// Throws unless the operator takes an `[n, k]` weight.
+void check_weight_shape(Index n, Index k, bool strict);
+
+/// The same, and checks the sizes of the compressed bytes and their index.
+void check_weight(const CompressedView& weight, bool strict);
+
+/// Throws if a compressed weight of `size` bytes is longer than the padded dense one.
+void check_weight_size(Index size, Index n, Index k);
+
+/// Throws unless x can multiply an `[n, k]` weight.
+void check_x(Int8View x, Index n, Index k, bool strict);
+
+template <class T>
+void check_product(Int8View x, Index n, Index k, MatrixView<T> output, bool strict) {
+  check_x(x, n, k, strict);
+  detail::check_shape("output", output.rows(), output.cols(), x.rows(), n);
+}
+
+void check_bias(Bias bias, Index n);
+void check_columns(Bias bias, DeqScales deq_scale, Index n, const Numerics& numerics);
+
+}  // namespace linsparse

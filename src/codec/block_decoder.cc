@@ -1,0 +1,41 @@
+#include "codec/block_decoder.h"
+
+#include <cstring>
+
+#include "codec/stream_decoder.h"
+#include "format/index.h"
+#include "support/text.h"
+
+namespace linsparse::codec {
+
+using namespace format;
+
+void decode_block(const CompressedView& compressed, Index block, const BlockExtent& extent,
+                  const kernels::KernelSet& kernels, Streams& streams) {
+  const IndexEntry entry = locate_block(compressed.weight, compressed.index, block);
+  const std::uint8_t* const stored = compressed.weight.data() + entry.offset;
+  const int size = static_cast<int>(extent.rows * extent.cols) / kStreams;
+
+  if (!entry.coded) {
+    if (entry.length != size * kStreams) {
+      fail(Status::corrupt_index, "index: block {}: expected a raw block's length to be {}, found {}",
+           block, size * kStreams, entry.length);
+    }
+    for (int position = 0; position < size; position += kStoredPiece) {
+      for (int stream = 0; stream < kStreams; ++stream) {
+        std::memcpy(streams.bytes + stream * Streams::kStride + position,
+                    stored + position * kStreams + stream * kStoredPiece, kStoredPiece);
+      }
+    }
+    return;
+  }
+
+  for (int stream = 0; stream < kStreams; ++stream) {
+    const auto fault =
+        decode_stream(stored + stream * kStoredPiece, static_cast<int>(entry.length) / kStreams,
+                      streams.bytes + stream * Streams::kStride, size, kernels.decoder);
+    if (fault) fail(Status::corrupt_weight, "weight: block {}, stream {}, {}", block, stream, *fault);
+  }
+}
+
+}  // namespace linsparse::codec

@@ -1,0 +1,20 @@
+// From a block's four streams to its stored bytes.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "format/streams.h"
+#include "linsparse/compress.h"
+
+namespace linsparse::codec {
+
+struct StoredBlock {
+  std::vector<std::int8_t> bytes;
+  bool coded = false;
+};
+
+/// `size` is each stream's.
+StoredBlock encode_block(const format::Streams& streams, int size, Mode mode);
+
+}  // namespace linsparse::codec

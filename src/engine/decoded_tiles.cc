@@ -1,0 +1,43 @@
+#include "engine/decoded_tiles.h"
+
+#include "api/checks.h"
+#include "codec/block_decoder.h"
+#include "format/index.h"
+
+namespace linsparse::engine {
+
+DecodedTiles::DecodedTiles(const CompressedView& weight, const Options& options)
+    : TileSource({weight.n, weight.k}, kernels::select(options)), weight_(weight) {
+  check_weight(weight, options.strict);
+}
+
+kernels::Tile DecodedTiles::wide_tile(Index block, TileScratch& scratch) const {
+  const BlockExtent extent = grid().extent(block);
+  const auto first_row = static_cast<int>(extent.repeated_rows);
+  const auto rows = static_cast<int>(extent.rows);
+  const auto cols = static_cast<int>(extent.cols);
+  codec::decode_block(weight_, block, extent, kernels(), scratch.streams);
+  kernels().multiplier->pack(scratch.streams, first_row, rows, cols, scratch.wide);
+  return {scratch.wide, (rows - first_row) / kernels::kPanelRows, cols, false, 0, nullptr};
+}
+
+kernels::Tile DecodedTiles::smallest_tile(Index block, TileScratch& scratch) const {
+  const kernels::Tile wide = wide_tile(block, scratch);
+  const int outliers = kernels().multiplier->narrow(wide, scratch.narrow, scratch.outliers);
+  if (outliers < 0) return wide;
+  return {scratch.narrow, wide.panels, wide.cols, true, outliers, scratch.outliers};
+}
+
+kernels::Tile DecodedTiles::tile(Index block, int rows, TileScratch& scratch) const {
+  return rows >= kernels().multiplier->narrow_from_rows ? smallest_tile(block, scratch)
+                                                        : wide_tile(block, scratch);
+}
+
+kernels::Lookahead DecodedTiles::memory(Index block) const {
+  const Bytes stored = format::peek_block(weight_.weight, weight_.index, block);
+  return {stored.data(), static_cast<int>(stored.size())};
+}
+
+double DecodedTiles::nanoseconds_per_tile() const { return codec::kDecodeNanoseconds; }
+
+}  // namespace linsparse::engine

@@ -1,0 +1,113 @@
+#include "engine/driver.h"
+
+#include <algorithm>
+#include <mutex>
+#include <vector>
+
+#include "engine/packed_x.h"
+#include "engine/plan.h"
+#include "support/parallel.h"
+
+namespace linsparse::engine {
+namespace {
+
+using kernels::kSumStride;
+
+constexpr double kNanosecondsPerRowAndTile = 120;
+/// A taller x is packed and multiplied a band at a time, so its copy stays small.
+constexpr Index kBandBytes = Index{4} << 20;
+
+/// The room for the sums of `rows` rows.
+Index sum_count(int rows) { return round_up(rows, kernels::kOutlierLanes) * kSumStride; }
+
+/// `sums` is followed by room for as many outlier sums.
+void run_task(const Task& task, const PackedX& x, const TileSource& weights, TileScratch& scratch,
+              std::int32_t* sums) {
+  const kernels::Multiplier& multiplier = *weights.kernels().multiplier;
+  const Index strip_start = task.strip * weights.grid().blocks_per_strip();
+  const Index last_block = weights.grid().blocks() - 1;
+  std::int32_t* const outlier_sums = sums + sum_count(task.rows);
+  bool has_outlier_sums = false;
+  std::fill_n(sums, round_up(task.rows, 4) * kSumStride, 0);
+
+  for (Index block = task.first_block; block < task.end_block; ++block) {
+    const kernels::Tile tile = weights.tile(block, task.rows, scratch);
+    const kernels::XSlice slice = x.slice(block - strip_start, task.first_row, task.rows);
+    const kernels::Lookahead next = weights.memory(std::min(block + 1, last_block));
+    if (tile.outlier_count == 0) {
+      multiplier.multiply(tile, slice, sums, next);
+      continue;
+    }
+    if (task.rows > 1 && !has_outlier_sums) {
+      std::fill_n(outlier_sums, sum_count(task.rows), 0);
+      has_outlier_sums = true;
+    }
+    // Both kernels take a share of the prefetching, so that memory is never idle.
+    const int outliers_share = std::min(next.size / 2, 16 * tile.outlier_count / task.rows);
+    const int main_share = next.size - outliers_share;
+    multiplier.multiply(tile, slice, sums, {next.start, main_share});
+    multiplier.multiply_outliers(tile, slice, sums, outlier_sums,
+                                 {next.start + main_share, outliers_share});
+  }
+  if (has_outlier_sums) multiplier.merge_outliers(outlier_sums, task.rows, sums);
+}
+
+/// Adds up the sums of the tasks that share a part of the output.
+class SharedSums {
+ public:
+  /// Returns true to the last of `splits` tasks, whose `sums` then hold the total.
+  bool add(std::int32_t* sums, Index count, Index splits) {
+    const std::lock_guard lock(mutex_);
+    if (arrived_++ == 0) {
+      total_.assign(sums, sums + count);
+      return false;
+    }
+    const bool is_last = arrived_ == splits;
+    std::transform(sums, sums + count, total_.data(), is_last ? sums : total_.data(), std::plus());
+    return is_last;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::vector<std::int32_t> total_;
+  Index arrived_ = 0;
+};
+
+void multiply_band(Int8View x, Index first_row, const TileSource& weights, int requested_threads,
+                   const Finish& finish) {
+  const format::Grid& grid = weights.grid();
+  const double whole_tiles =
+      static_cast<double>(grid.padded_n() * grid.padded_k()) / format::kBlockBytes;
+  const double nanoseconds = whole_tiles * (weights.nanoseconds_per_tile() +
+                                            static_cast<double>(x.rows()) * kNanosecondsPerRowAndTile);
+  const int threads = thread_count(requested_threads, grid.blocks() * x.rows(), nanoseconds);
+  const Plan plan(grid, x.rows(), threads);
+  const PackedX packed(x, threads);
+
+  PerWorker<TileScratch> scratch(threads);
+  PerWorker<std::int32_t> worker_sums(threads, 2 * sum_count(plan.rows_per_task()));
+  std::vector<SharedSums> shared(plan.splits() > 1 ? plan.output_parts() : 0);
+  parallel_for(plan.tasks(), threads, [&](Index number, int worker) {
+    const Task task = plan.task(number);
+    std::int32_t* const sums = worker_sums[worker];
+    run_task(task, packed, weights, *scratch[worker], sums);
+    if (shared.empty() ||
+        shared[task.output_part].add(sums, Index{task.rows} * kSumStride, plan.splits())) {
+      finish({task.strip, first_row + task.first_row, task.rows, sums});
+    }
+  });
+}
+
+}  // namespace
+
+void multiply(Int8View x, const TileSource& weights, int threads, const Finish& finish) {
+  const Index most_rows =
+      std::max<Index>(Plan::kMaxRows, kBandBytes / round_up(x.cols(), format::kBlockCols));
+  const Index band = ceil_div(x.rows(), ceil_div(x.rows(), most_rows));
+  for (Index row = 0; row < x.rows(); row += band) {
+    const Int8View rows = x.block(row, 0, std::min(band, x.rows() - row), x.cols());
+    multiply_band(rows, row, weights, threads, finish);
+  }
+}
+
+}  // namespace linsparse::engine

@@ -1,0 +1,28 @@
+// x in the layout that the kernels read.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/kernels.h"
+#include "support/scratch.h"
+
+namespace linsparse::engine {
+
+/// For each 256 columns, all rows back to back, and each row's sum. Columns past k are zeros, which
+/// is what makes the weight's padding count for nothing.
+class PackedX {
+ public:
+  PackedX(Int8View x, int threads);
+
+  kernels::XSlice slice(Index column_block, Index first_row, int rows) const {
+    const Index position = column_block * rows_ + first_row;
+    return {values_.data() + position * format::kBlockCols, sums_.data() + position, rows};
+  }
+
+ private:
+  Index rows_;
+  Buffer<std::int8_t> values_;
+  Buffer<std::int32_t> sums_;
+};
+
+}  // namespace linsparse::engine

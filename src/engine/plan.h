@@ -1,0 +1,43 @@
+// Cutting a product into tasks.
+#pragma once
+
+#include "format/grid.h"
+
+namespace linsparse::engine {
+
+/// Some rows of x against some neighbouring blocks of one strip.
+struct Task {
+  Index first_row;
+  int rows;
+  Index strip;
+  Index first_block;
+  Index end_block;
+  Index output_part;  ///< The same for tasks whose sums add up to one part of the output.
+};
+
+/// Tasks go through the blocks in order, so the lowest task that fails has the lowest faulty block.
+class Plan {
+ public:
+  /// With more rows a task's sums would outgrow the cache, and the promised memory.
+  static constexpr int kMaxRows = 512;
+
+  Plan(const format::Grid& grid, Index rows, int threads);
+
+  Index tasks() const { return output_parts() * splits_; }
+  Task task(Index number) const;
+
+  Index output_parts() const { return row_groups_ * grid_.strips(); }
+  /// The tasks that share each part of the output.
+  Index splits() const { return splits_; }
+  /// The most rows in a task.
+  int rows_per_task() const { return rows_per_task_; }
+
+ private:
+  format::Grid grid_;
+  Index rows_;
+  int rows_per_task_;
+  Index row_groups_;
+  Index splits_;
+};
+
+}  // namespace linsparse::engine

@@ -1,0 +1,28 @@
+# Each instruction set's files get its flags, and no other file does. They are optimised in every
+# build type, because they are written for a compiler that inlines and unrolls.
+function(linsparse_add_kernels)
+  cmake_parse_arguments(PARSE_ARGV 0 arg "" "" "SOURCES;FLAGS")
+  list(TRANSFORM arg_SOURCES PREPEND kernels/)
+  target_sources(linsparse PRIVATE ${arg_SOURCES})
+  set_source_files_properties(${arg_SOURCES} PROPERTIES
+    COMPILE_OPTIONS "-O3;-fno-lto;-ffp-contract=off;${arg_FLAGS}"
+    SKIP_UNITY_BUILD_INCLUSION ON
+    SKIP_PRECOMPILE_HEADERS ON)
+endfunction()
+
+target_sources(linsparse PRIVATE kernels/dispatch.cc kernels/gather_table.cc)
+linsparse_add_kernels(SOURCES portable/dequantizer.cc portable/multiplier.cc)
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+  set(avx2 -mavx2 -mbmi -mbmi2 -mf16c -mpopcnt)
+  set(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni)
+  set(vbmi -mavx512vbmi)
+  target_compile_definitions(linsparse PRIVATE LINSPARSE_X86_KERNELS)
+  linsparse_add_kernels(SOURCES avx2/decoder.cc avx2/dequantizer.cc avx2/multiplier.cc FLAGS ${avx2})
+  linsparse_add_kernels(SOURCES avx512/dequantizer.cc avx512/multiplier.cc FLAGS ${avx512})
+  linsparse_add_kernels(SOURCES avx512/decoder.cc FLAGS ${avx512} ${vbmi})
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+  target_compile_definitions(linsparse PRIVATE LINSPARSE_ARM_KERNELS)
+  linsparse_add_kernels(SOURCES neon/decoder.cc neon/dequantizer.cc)
+  linsparse_add_kernels(SOURCES neon/multiplier.cc FLAGS -march=armv8.2-a+dotprod)
+endif()

@@ -1,0 +1,14 @@
+#include "kernels/avx512/simd.h"
+
+#include "kernels/generic/dequantize.h"
+
+namespace linsparse::kernels {
+namespace {
+
+LINSPARSE_INLINE Halves to_halves(F32 values) { return Halves(_mm512_maskz_cvtps_ph(0xFFFF, values, _MM_FROUND_TO_NEAREST_INT)); }
+
+}  // namespace
+
+constexpr Dequantizer kAvx512Dequantizer = {add_bias, scale<to_halves>};
+
+}  // namespace linsparse::kernels

@@ -1,0 +1,47 @@
+// The primitives that generic/ builds on, for AVX-512. portable/simd.h describes them.
+#pragma once
+
+#ifdef LINSPARSE_EMULATE_AVX512
+// For testing these kernels on a CPU with only AVX2.
+#include <immintrin.h>
+#define SIMDE_ENABLE_NATIVE_ALIASES
+#include <simde/x86/avx512.h>
+#else
+#include <immintrin.h>
+#endif
+
+#define LINSPARSE_VECTOR_BYTES 64
+#include "kernels/generic/vector.h"
+#include "kernels/x86.h"
+
+namespace linsparse::kernels {
+namespace {
+
+using Raw = __m512i;
+
+LINSPARSE_INLINE U8 zip_low(U8 a, U8 b) { return U8(_mm512_unpacklo_epi8(Raw(a), Raw(b))); }
+LINSPARSE_INLINE U8 zip_high(U8 a, U8 b) { return U8(_mm512_unpackhi_epi8(Raw(a), Raw(b))); }
+LINSPARSE_INLINE U32 zip_low(U32 a, U32 b) { return U32(_mm512_unpacklo_epi32(Raw(a), Raw(b))); }
+LINSPARSE_INLINE U32 zip_high(U32 a, U32 b) { return U32(_mm512_unpackhi_epi32(Raw(a), Raw(b))); }
+
+LINSPARSE_INLINE U8 join(__m256i low, __m256i high) {
+  return U8(_mm512_inserti64x4(_mm512_castsi256_si512(low), high, 1));
+}
+
+LINSPARSE_INLINE U8 load_segments(const void* source, int near, int far) {
+  return join(load_two_segments(source, near),
+              load_two_segments(static_cast<const char*>(source) + far, near));
+}
+
+LINSPARSE_INLINE void store_segments(void* target, int stride, U8 bytes) {
+  store_two_segments(target, stride, _mm512_castsi512_si256(Raw(bytes)));
+  store_two_segments(static_cast<char*>(target) + 2 * stride, stride,
+                     _mm512_extracti64x4_epi64(Raw(bytes), 1));
+}
+
+LINSPARSE_INLINE std::uint64_t bits_above(U8 bytes, std::uint8_t limit) {
+  return _mm512_cmpgt_epu8_mask(Raw(bytes), Raw(U8{} + limit));
+}
+
+}  // namespace
+}  // namespace linsparse::kernels

@@ -1,0 +1,21 @@
+// Choosing kernels at run time.
+#pragma once
+
+#include <string_view>
+
+#include "kernels/kernels.h"
+#include "linsparse/options.h"
+
+namespace linsparse::kernels {
+
+struct KernelSet {
+  std::string_view name;
+  const Decoder* decoder;  ///< Null if the scalar decoder does it all.
+  const Multiplier* multiplier;
+  const Dequantizer* dequantizer;
+};
+
+/// The set that the options or the environment name, or else the best. Throws if it is unavailable.
+const KernelSet& select(const Options& options);
+
+}  // namespace linsparse::kernels

@@ -1,0 +1,36 @@
+// The primitives that AVX2 and AVX-512 have in common.
+#pragma once
+
+#include "kernels/generic/vector.h"
+
+namespace linsparse::kernels {
+namespace {
+
+LINSPARSE_INLINE __m256i load_two_segments(const void* source, int distance) {
+  return _mm256_set_m128i(load<__m128i>(static_cast<const char*>(source) + distance),
+                          load<__m128i>(source));
+}
+
+LINSPARSE_INLINE void store_two_segments(void* target, int distance, __m256i bytes) {
+  store(target, _mm256_castsi256_si128(bytes));
+  store(static_cast<char*>(target) + distance, _mm256_extracti128_si256(bytes, 1));
+}
+
+LINSPARSE_INLINE __m128i load_8_bytes(const void* source) {
+  return _mm_cvtsi64_si128(load<std::int64_t>(source));
+}
+
+/// Byte i of the result is bytes[positions[i]], for positions below 8.
+LINSPARSE_INLINE Segment gather8(const std::uint8_t* bytes, Segment positions) {
+  return Segment(_mm_shuffle_epi8(load_8_bytes(bytes), __m128i(positions)));
+}
+
+LINSPARSE_INLINE void add_8_products(std::int32_t* sums, const std::int8_t* x, std::int8_t weight) {
+  // vpmaddwd is cheaper than vpmulld. Each lane's upper half multiplies by zero.
+  const __m256i products = _mm256_madd_epi16(_mm256_cvtepi8_epi32(load_8_bytes(x)),
+                                             _mm256_set1_epi32(static_cast<std::uint16_t>(weight)));
+  store(sums, _mm256_add_epi32(load<__m256i>(sums), products));
+}
+
+}  // namespace
+}  // namespace linsparse::kernels
