@@ -39,11 +39,14 @@ void check_param(std::string_view name, Value found, Value expected) {
   }
 }
 
-void check_not_degenerate(const Contract& contract, const Shape& shape) {
+void check_rank(const Contract& contract, const Shape& shape) {
   if (shape.empty() || shape.size() > kMaxRank) {
     fail(Status::invalid_tensor_dim, "{}: expected rank 1 to {}, found {}", contract.name, kMaxRank,
          shape.size());
   }
+}
+
+void check_not_empty(const Contract& contract, const Shape& shape) {
   if (*std::min_element(shape.begin(), shape.end()) <= 0) {
     fail(Status::invalid_tensor_size, "{}: expected at least one element, found shape {}",
          contract.name, to_string(shape));
@@ -99,7 +102,8 @@ TensorDesc LinearSparseOperation::infer_shape(const std::vector<TensorDesc>& inp
     fail(Status::invalid_in_tensor_num,
          "expected 5 inputs (x, weight, bias, deqScale, compressIdx), found {}", inputs.size());
   }
-  for (int i = 0; i < input_count; ++i) check_not_degenerate(kInputs[i], inputs[i].shape);
+  for (int i = 0; i < input_count; ++i) check_rank(kInputs[i], inputs[i].shape);
+  for (int i = 0; i < input_count; ++i) check_not_empty(kInputs[i], inputs[i].shape);
   for (int i = 0; i < input_count; ++i) check_type(kInputs[i], inputs[i]);
 
   const Index n = column_count(kInputs[bias].name, inputs[bias].shape);

@@ -1,13 +1,18 @@
 // The primitives that generic/ builds on, for AVX-512. portable/simd.h describes them.
 #pragma once
 
-#ifdef LINSPARSE_EMULATE_AVX512
-// For testing these kernels on a CPU with only AVX2.
+// GCC 12 warns about its own intrinsics (GCC bug 105593).
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
 #include <immintrin.h>
+#pragma GCC diagnostic pop
+
+#ifdef LINSPARSE_EMULATE_AVX512
 #define SIMDE_ENABLE_NATIVE_ALIASES
 #include <simde/x86/avx512.h>
-#else
-#include <immintrin.h>
 #endif
 
 #define LINSPARSE_VECTOR_BYTES 64

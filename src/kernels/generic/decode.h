@@ -27,18 +27,19 @@ class LowSparseBatch {
     U8 values[8] = {};
     U8 summary[8] = {};
     U8 highest_step = {};
-    parse_packets(pieces, table_, [&](int position, Row row) __attribute__((always_inline)) {
-      const int group = position / kGroupDigits;
-      const int place = position % kGroupDigits;
-      const int half = place / GatherTable::kLowDigits;
-      const int power = place % GatherTable::kLowDigits;
-      U8& number = summary[2 * group + half];
-      if (power == 0) number = U8{} + (half == 0 ? kLowOnes : kHighOnes);
-      number += lookup16(kExtra * kPowersOf3[power], row.step);
-      highest_step = max(highest_step, U8(row.step));
-      values[place] = row.value;
-      if (place == kGroupDigits - 1) store_by_packet(values, values_[group]);
-    });
+    parse_packets(
+        pieces, table_, [&](int position, Row row) __attribute__((always_inline)) {
+          const int group = position / kGroupDigits;
+          const int place = position % kGroupDigits;
+          const int half = place / GatherTable::kLowDigits;
+          const int power = place % GatherTable::kLowDigits;
+          U8& number = summary[2 * group + half];
+          if (power == 0) number = half == 0 ? U8{} + kLowOnes : U8{} + kHighOnes;
+          number += lookup16(kExtra * kPowersOf3[power], row.step);
+          highest_step = max(highest_step, U8(row.step));
+          values[place] = row.value;
+          if (place == kGroupDigits - 1) store_by_packet(values, values_[group]);
+        });
     // The invalid slot and the end mark have the two highest steps.
     summary[2 * kGroups] = summary[2 * kGroups + 1] = U8(highest_step >= kEndStep - 1);
     store_by_packet(summary, summaries_);
@@ -83,14 +84,16 @@ class HighSparseBatch {
   void parse(const std::uint8_t* pieces) {
     U8 yielded = {};
     I8 has_mark = {};
-    parse_packets(pieces, table_, [&](int position, Row row) __attribute__((always_inline)) {
-      const I8 is_open = I8(yielded) < format::kMaxPacketYield;
-      const U8 count = row.literal_step >= kFirstLiteralStep ? U8{} + 1 : lookup48(counts_, row.step);
-      store(places_[position], yielded);
-      store(values_[position], row.value);
-      has_mark |= is_open & (U8(row.step) == kEndStep);
-      yielded += count & U8(is_open);
-    });
+    parse_packets(
+        pieces, table_, [&](int position, Row row) __attribute__((always_inline)) {
+          const I8 is_open = I8(yielded) < format::kMaxPacketYield;
+          const U8 count =
+              row.literal_step >= kFirstLiteralStep ? U8{} + 1 : lookup48(counts_, row.step);
+          store(places_[position], yielded);
+          store(values_[position], row.value);
+          has_mark |= is_open & (U8(row.step) == kEndStep);
+          yielded += count & U8(is_open);
+        });
     store(lengths_, yielded | U8(has_mark));
   }
 
