@@ -1,0 +1,73 @@
+// Named cases that break kernels, for testing another backend (docs/testing.md). A name and a seed
+// give the same bytes on every platform.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "linsparse/compare.h"
+#include "linsparse/compress.h"
+#include "linsparse/generate.h"
+#include "linsparse/identify.h"
+#include "linsparse/reference.h"
+
+namespace linsparse {
+
+/// The inputs of one call. Matrices are row-major.
+struct Case {
+  std::string name;
+  std::string covers;  ///< What it is there to catch.
+  Shape x_shape;       ///< `[m, k]`, or of rank 3 with m rows in all.
+  Index m = 0;
+  Index n = 0;
+  Index k = 0;
+  std::vector<std::int8_t> x;
+  std::vector<std::int8_t> weight;  ///< Compressed.
+  std::vector<std::int8_t> index;
+  std::vector<std::int32_t> bias;
+  std::vector<std::uint64_t> deq_scale;
+  std::vector<std::int8_t> dense;  ///< The `[n, k]` weight, for a backend without a decoder.
+  Mode mode = Mode::low;
+  bool encoder_exact = true;  ///< Whether compressing `dense` in `mode` gives `weight` and `index`.
+
+  Int8View x_view() const { return {x.data(), m, k}; }
+  Int8View dense_view() const { return {dense.data(), n, k}; }
+  CompressedView compressed() const { return {weight, index, n, k}; }
+
+  /// The right `[m, n]` output, from the dense reference.
+  HalfMatrix expected(const Numerics& numerics = {}) const {
+    return reference::linear(x_view(), dense_view(), bias, deq_scale, numerics);
+  }
+};
+
+inline constexpr std::uint64_t kDefaultSeed = 1;
+
+/// The suite. With `strict`, only the cases within the limits of the vendor's manual.
+std::vector<std::string> case_names(bool strict = false);
+
+/// The few cases of the strict suite that tell all of `all_numerics()` apart, a question each.
+std::vector<std::string> probe_names();
+
+/// The suite's case of this name. The seed changes its values, and never what it covers.
+Case make_case(std::string_view name, std::uint64_t seed = kDefaultSeed);
+
+/// A case of any shape, with a weight from `distribution` and x from all of int8.
+Case random_case(const Shape& x_shape, Index n, Distribution distribution = Distribution::bell,
+                 Mode mode = Mode::low, std::uint64_t seed = kDefaultSeed);
+
+/// How a backend did on one call.
+struct Finding {
+  Comparison comparison;
+  Verdict verdict;
+};
+
+/// Judges a backend's `[m, n]` output for a case under `options.numerics`.
+Finding check(const Case& inputs, HalfView actual, const Tolerance& tolerance = {},
+              const Options& options = {});
+
+/// The comparison's report and, if any bits differ, the verdict's.
+std::string report(const Finding& finding);
+
+}  // namespace linsparse

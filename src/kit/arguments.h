@@ -1,0 +1,26 @@
+// Checks that comparing and identifying share.
+#pragma once
+
+#include "linsparse/compare.h"
+#include "support/text.h"
+
+namespace linsparse::kit {
+
+inline constexpr int kMostSteps = 65535;
+
+inline void check_tolerance(const Tolerance& tolerance) {
+  if (tolerance.steps < 0 || tolerance.steps > kMostSteps) {
+    fail(Status::invalid_param, "tolerance: expected 0 to {} steps, found {}", kMostSteps,
+         tolerance.steps);
+  }
+}
+
+inline void check_actual_shape(HalfView actual, Index rows, Index cols) {
+  if (actual.rows() != rows || actual.cols() != cols) {
+    fail(Status::invalid_tensor_dim, "actual: expected shape [{}, {}], found [{}, {}]", rows, cols,
+         actual.rows(), actual.cols());
+  }
+  detail::checked_cols("actual", rows, cols);
+}
+
+}  // namespace linsparse::kit
