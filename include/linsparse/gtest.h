@@ -108,12 +108,12 @@ class Backend {
 
 /// Defines a test for each case of the suite, named `LinearSparse/Name.Case/<the case's name>`.
 /// After the name come a `Backend::Function` and, optionally, `SuiteOptions`.
-#define LINSPARSE_TEST_BACKEND(Name, ...)                                                 \
-  static ::linsparse::gtest::Backend linsparse_backend_##Name() {                         \
-    return ::linsparse::gtest::Backend(__VA_ARGS__);                                      \
-  }                                                                                       \
-  using Name = ::testing::TestWithParam<std::string>;                                     \
-  TEST_P(Name, Case) { EXPECT_TRUE(linsparse_backend_##Name().passes(GetParam())); }      \
-  INSTANTIATE_TEST_SUITE_P(LinearSparse, Name,                                            \
+#define LINSPARSE_TEST_BACKEND(Name, ...)                                                \
+  static ::linsparse::gtest::Backend linsparse_backend_##Name() {                        \
+    return ::linsparse::gtest::Backend(__VA_ARGS__);                                     \
+  }                                                                                      \
+  using Name = ::testing::TestWithParam<std::string>;                                    \
+  TEST_P(Name, Case) { EXPECT_TRUE(linsparse_backend_##Name().passes(GetParam())); }     \
+  INSTANTIATE_TEST_SUITE_P(LinearSparse, Name,                                           \
                            ::testing::ValuesIn(linsparse_backend_##Name().case_names()), \
                            [](const auto& test) { return test.param; })

@@ -11,10 +11,12 @@
 
 namespace linsparse {
 
-/// Both models with every setting of both switches. The fewer changes from the default, the earlier.
+/// Both models with every setting of both switches. The fewer changes from the default, the
+/// earlier.
 const std::vector<Numerics>& all_numerics();
 
-/// The command-line options that select `numerics`, such as "--scale-bits 19". Empty for the default.
+/// The command-line options that select `numerics`, such as "--scale-bits 19". Empty for the
+/// default.
 std::string to_flags(const Numerics& numerics);
 
 /// How well one combination explains the outputs seen.

@@ -9,10 +9,13 @@
 
 #include "linsparse/atb.h"
 #include "linsparse/blocks.h"
+#include "linsparse/cases.h"
+#include "linsparse/compare.h"
 #include "linsparse/compress.h"
 #include "linsparse/decompress.h"
 #include "linsparse/error.h"
 #include "linsparse/generate.h"
+#include "linsparse/identify.h"
 #include "linsparse/layer.h"
 #include "linsparse/linear_sparse.h"
 #include "linsparse/matrix.h"

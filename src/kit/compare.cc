@@ -1,5 +1,5 @@
-// The matrices are cut into tiles, a task each, and a tile into runs that `grade_run` takes: a piece
-// of one wide row, or several whole narrow ones. No tile crosses a line of the map.
+// The matrices are cut into tiles, a task each, and a tile into runs that `grade_run` takes: a
+// piece of one wide row, or several whole narrow ones. No tile crosses a line of the map.
 #include "linsparse/compare.h"
 
 #include <algorithm>
@@ -122,7 +122,8 @@ class Comparer {
       if (std::memcmp(a, g, length * sizeof(Half)) == 0) continue;
       if (!std::exchange(any_differ, true)) std::fill_n(hits.begin(), run_rows_ * width, 0);
 
-      const kit::RunTotals run = kit::grade_run(a, g, length, tolerance_, grades.data(), hits.data());
+      const kit::RunTotals run =
+          kit::grade_run(a, g, length, tolerance_, grades.data(), hits.data());
       for (std::size_t i = 0; i < run.at_least.size(); ++i) tally.at_least[i] += run.at_least[i];
       error_sum += run.error_sum;
       // Nothing in the run is earlier or worse than this, so most runs need no second look.
@@ -193,7 +194,8 @@ Comparison compare(HalfView actual, HalfView expected, const Tolerance& toleranc
   const Comparer comparer(actual, expected, tolerance);
   const int threads = thread_count(options.threads, comparer.tiles(), 0.3 * result.elements);
   std::vector<Tally> tallies(threads);
-  std::vector<double> error_sums(comparer.tiles());  // By tile, so that threads cannot reorder them.
+  std::vector<double> error_sums(
+      comparer.tiles());  // By tile, so that threads cannot reorder them.
   parallel_for(comparer.tiles(), threads, [&](Index tile, int worker) {
     error_sums[tile] = comparer.compare_tile(tile, tallies[worker]);
   });

@@ -28,8 +28,9 @@ std::string histogram_lines(const Comparison& comparison) {
   for (std::size_t i = 0; i < kStepRanges.size(); ++i) {
     const Index count = comparison.histogram[i];
     if (count == 0) continue;
-    lines += text("  {:>10}  {:>{}}  {}\n", kStepRanges[i].label, count, std::to_string(most).size(),
-                  std::string((count * kLongestBar + most - 1) / most, '*'));
+    lines +=
+        text("  {:>10}  {:>{}}  {}\n", kStepRanges[i].label, count, std::to_string(most).size(),
+             std::string((count * kLongestBar + most - 1) / most, '*'));
   }
   return lines;
 }
@@ -38,9 +39,10 @@ std::string mismatch_lines(const Comparison& comparison, std::string_view title,
                            const std::vector<Mismatch>& mismatches) {
   std::string lines = text("{} mismatches:\n", title);
   for (const Mismatch& mismatch : mismatches) {
-    lines += text("  {:<{}}  actual {}  expected {}  {}\n", to_string(position(comparison, mismatch)),
-                  to_string(comparison.shape).size(), describe_value(mismatch.actual),
-                  describe_value(mismatch.expected), describe_distance(mismatch));
+    lines +=
+        text("  {:<{}}  actual {}  expected {}  {}\n", to_string(position(comparison, mismatch)),
+             to_string(comparison.shape).size(), describe_value(mismatch.actual),
+             describe_value(mismatch.expected), describe_distance(mismatch));
   }
   return lines;
 }
@@ -77,7 +79,8 @@ Tolerance parse_tolerance(std::string_view name) {
       return tolerance;
     }
   }
-  fail(Status::invalid_param, "tolerance: expected exact, ulp:N, atb or atb-old, found \"{}\"", name);
+  fail(Status::invalid_param, "tolerance: expected exact, ulp:N, atb or atb-old, found \"{}\"",
+       name);
 }
 
 std::string to_string(const Tolerance& tolerance) {

@@ -99,8 +99,8 @@ RunTotals grade(const Half* actual, const Half* expected, int length, const Tole
                 Grade* grades, std::uint16_t* hits) {
   RunTotals totals;
   for (int i = 0; i < length; ++i) {
-    grades[i] = grade_of(static_cast<std::int16_t>(actual[i].x),
-                         static_cast<std::int16_t>(expected[i].x));
+    grades[i] =
+        grade_of(static_cast<std::int16_t>(actual[i].x), static_cast<std::int16_t>(expected[i].x));
   }
   for (std::size_t range = 0; range < kStepRanges.size(); ++range) {
     const int bound = range == 0 ? 0 : kStepRanges[range - 1].most + 1;

@@ -17,7 +17,7 @@ using Grade = std::uint16_t;
 struct RunTotals {
   /// The elements that are at least in each of `kStepRanges`; the first is all that differ.
   std::array<int, kStepRanges.size()> at_least{};
-  Grade worst = 0;         ///< Among the mismatches.
+  Grade worst = 0;       ///< Among the mismatches.
   double error_sum = 0;  ///< Under `atb`, the run's share of the error balance.
 };
 

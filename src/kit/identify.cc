@@ -181,9 +181,9 @@ std::string report(const Verdict& verdict) {
     return "No numerics that linsparse emulates explain these outputs.\n" + nearest_line(verdict) +
            untested_line(verdict);
   }
-  std::string lines = text("{} of {} combinations of numerics {} all {} outputs exactly:\n",
-                           exact.size(), verdict.candidates.size(),
-                           exact.size() == 1 ? "explains" : "explain", verdict.outputs);
+  std::string lines =
+      text("{} of {} combinations of numerics {} all {} outputs exactly:\n", exact.size(),
+           verdict.candidates.size(), exact.size() == 1 ? "explains" : "explain", verdict.outputs);
   for (const Numerics& numerics : exact) lines += text("  {}\n", flags_or_default(numerics));
   lines += untested_line(verdict);
   for (const Setting& setting : kSettings) {

@@ -1,5 +1,6 @@
 // The suite's cases about the way from an accumulator to float16. Random data almost never lands on
-// a tie or an edge, so most of these choose each column's accumulator, and reach it through the bias.
+// a tie or an edge, so most of these choose each column's accumulator, and reach it through the
+// bias.
 #include <algorithm>
 #include <array>
 #include <limits>
@@ -53,7 +54,8 @@ Column near_tie(int accumulator_bits, SplitMix64& random) {
   const std::int64_t accumulator = with_bits(accumulator_bits, random);
   std::int64_t product = tie(random);
   while (product / accumulator < (1 << 23)) product *= 2;
-  const std::int64_t significand = std::min<std::int64_t>((product + accumulator / 2) / accumulator, 0xFFFFFF);
+  const std::int64_t significand =
+      std::min<std::int64_t>((product + accumulator / 2) / accumulator, 0xFFFFFF);
   return {accumulator, scale_word(-accumulator_bits, significand)};
 }
 

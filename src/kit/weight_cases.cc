@@ -58,7 +58,8 @@ void every_code(Case& inputs, SplitMix64& random) {
       value = 1;
       --run;
     } else {
-      value = static_cast<std::int8_t>(kind == 2 ? random.between(-128, 127) : random.between(-20, 20));
+      value =
+          static_cast<std::int8_t>(kind == 2 ? random.between(-128, 127) : random.between(-20, 20));
     }
   }
 }
