@@ -9,10 +9,12 @@
 #include <tuple>
 #include <utility>
 
+#include "engine/float_mode.h"
 #include "kit/arguments.h"
 #include "kit/grades.h"
+#include "support/arithmetic.h"
+#include "support/copy.h"
 #include "support/parallel.h"
-#include "support/text.h"
 
 namespace linsparse {
 namespace {
@@ -23,8 +25,6 @@ constexpr Index kMapLines = 16;
 constexpr Index kMapColumns = 64;
 constexpr Index kRunsPerTile = 128;
 constexpr std::size_t kListed = 5;
-
-Index pieces(Index size, Index piece) { return (size + piece - 1) / piece; }
 
 Index cell_side(Index size, Index most_cells) {
   Index side = 1;
@@ -78,11 +78,14 @@ const Half* contiguous(HalfView run, std::vector<Half>& buffer) {
   const bool rows_are_whole = run.col_stride() == 1 || run.cols() == 1;
   if (rows_are_whole && (run.rows() == 1 || run.row_stride() == run.cols())) return run.data();
   buffer.resize(kRunLength);
-  Half* next = buffer.data();
-  for (Index i = 0; i < run.rows(); ++i) {
-    for (Index j = 0; j < run.cols(); ++j) *next++ = run(i, j);
-  }
+  copy_matrix(run, MatrixView<Half>(buffer.data(), run.rows(), run.cols()));
   return buffer.data();
+}
+
+/// A square run of a transposed matrix uses all of each cache line that it touches.
+Index widest_run(HalfView matrix) {
+  const bool is_transposed = matrix.rows() > 1 && matrix.row_stride() == 1;
+  return std::min<Index>(matrix.cols(), is_transposed ? 64 : kRunLength);
 }
 
 class Comparer {
@@ -93,21 +96,23 @@ class Comparer {
         tolerance_(tolerance),
         cell_rows_(cell_side(actual.rows(), kMapLines)),
         cell_cols_(cell_side(actual.cols(), kMapColumns)),
-        run_rows_(std::clamp<Index>(kRunLength / actual.cols(), 1, cell_rows_)),
+        run_cols_(std::min(widest_run(actual), widest_run(expected))),
+        run_rows_(std::clamp<Index>(kRunLength / run_cols_, 1, cell_rows_)),
         tile_rows_(std::min(run_rows_ * kRunsPerTile, cell_rows_)),
-        tiles_across_(pieces(actual.cols(), kRunLength)),
-        tiles_per_line_(pieces(cell_rows_, tile_rows_) * tiles_across_) {}
+        tiles_across_(ceil_div(actual.cols(), run_cols_)),
+        tiles_per_line_(ceil_div(cell_rows_, tile_rows_) * tiles_across_) {}
 
-  Index tiles() const { return pieces(actual_.rows(), cell_rows_) * tiles_per_line_; }
+  Index tiles() const { return ceil_div(actual_.rows(), cell_rows_) * tiles_per_line_; }
 
   /// Returns the tile's share of the error balance.
   double compare_tile(Index tile, Tally& tally) const {
     const Index line = tile / tiles_per_line_;
     const Index top = line * cell_rows_ + tile % tiles_per_line_ / tiles_across_ * tile_rows_;
     const Index bottom = std::min({top + tile_rows_, (line + 1) * cell_rows_, actual_.rows()});
-    const Index left = tile % tiles_across_ * kRunLength;
-    const Index width = std::min<Index>(kRunLength, actual_.cols() - left);
+    const Index left = tile % tiles_across_ * run_cols_;
+    const Index width = std::min(run_cols_, actual_.cols() - left);
 
+    const engine::DefaultFloatMode mode;
     std::vector<Half> actual_buffer;
     std::vector<Half> expected_buffer;
     RunBuffer grades;
@@ -174,6 +179,7 @@ class Comparer {
   Tolerance tolerance_;
   Index cell_rows_;
   Index cell_cols_;
+  Index run_cols_;
   Index run_rows_;
   Index tile_rows_;
   Index tiles_across_;
@@ -184,6 +190,7 @@ class Comparer {
 
 Comparison compare(HalfView actual, HalfView expected, const Tolerance& tolerance,
                    const Options& options) {
+  const engine::DefaultFloatMode mode;
   Comparison result;
   result.tolerance = tolerance;
   result.shape = {expected.rows(), expected.cols()};

@@ -1,9 +1,15 @@
-// Every loop here is free of branches, so that the compiler turns it into vector code.
+// The loops over elements are free of branches, so that the compiler turns them into vector code.
 #include "kit/grades.h"
 
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+
+#include "support/arithmetic.h"
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+#endif
 
 namespace linsparse::kit {
 namespace {
@@ -13,9 +19,7 @@ constexpr Grade kNotFiniteGrade = Mismatch::kNotFinite + 1;
 
 template <class To, class From>
 To same_bits(From from) {
-  To to;
-  std::memcpy(&to, &from, sizeof(to));
-  return to;
+  return read_word<To>(&from);
 }
 
 template <class T>
@@ -35,53 +39,69 @@ Grade grade_of(std::int16_t a, std::int16_t g) {
   return grade & all_ones_if<Grade>(a != g);
 }
 
-/// Exact for finite values. No float32 on the way is subnormal, so flush-to-zero changes nothing.
-float to_float(std::uint32_t bits) {
-  const std::uint32_t size = bits & 0x7FFF;
-  const auto subnormal = all_ones_if<std::uint32_t>(static_cast<std::int32_t>(size) < 0x400);
-  // A subnormal is given a leading one, worth 2⁻¹⁴, which is then taken away.
-  const auto raised = same_bits<float>((size << 13) + (112U << 23) + (subnormal & (1U << 23)));
-  const float value = raised - same_bits<float>(subnormal & (113U << 23));
-  return same_bits<float>(same_bits<std::uint32_t>(value) | ((bits ^ size) << 16));
+/// The vendor's criteria take a run in pieces, as float32.
+constexpr int kPiece = 256;
+using Floats = std::array<float, kPiece>;
+
+/// Converts float16 values exactly. What becomes of infinities and NaNs does not matter.
+using Widen = void (*)(const Half* values, int length, float* floats);
+
+void widen(const Half* values, int length, float* floats) {
+  for (int i = 0; i < length; ++i) {
+    const std::uint32_t bits = values[i].x;
+    floats[i] = same_bits<float>((bits & 0x8000) << 16 | (bits & 0x7FFF) << 13) * 0x1p112F;
+  }
 }
 
-// Near its bound, each of the vendor's criteria is exact in float32 as it is written below, so the
-// rounding mode cannot change the answer.
+// Near its bound, each criterion is exact in float32 as it is written below. Each clears the grades
+// of the elements that it accepts.
 
-/// Clears the grades of the elements that `atb` accepts, and sums their relative errors.
-double apply_atb(const Half* actual, const Half* expected, int length, Grade* grades) {
-  constexpr int kLanes = 32;
-  std::array<float, kRunLength + kLanes> errors;
+/// Also adds the relative errors to `sums`, place by place: every vector width gives the same bits.
+void apply_atb(const Floats& a, const Floats& g, int length, Grade* grades, Floats& sums) {
   for (int i = 0; i < length; ++i) {
-    const float g = to_float(expected[i].x);
-    const float difference = to_float(actual[i].x) - g;
+    // Positive floats order as their bits do, and only integer max vectorises.
     const auto unit = same_bits<float>(
-        std::max(same_bits<std::int32_t>(std::fabs(g)), same_bits<std::int32_t>(1.0F)));
+        std::max(same_bits<std::int32_t>(std::fabs(g[i])), same_bits<std::int32_t>(1.0F)));
+    const float difference = a[i] - g[i];
     const Grade grade = grades[i];
     const bool is_number = static_cast<Grade>(grade - 2) < kNotFiniteGrade - 2;
     const bool is_far = std::fabs(difference) * 256 > unit;
     grades[i] = grade & all_ones_if<Grade>((is_number & is_far) | (grade == kNotFiniteGrade));
-    errors[i] = same_bits<float>(same_bits<std::uint32_t>(difference / unit) &
-                                 all_ones_if<std::uint32_t>(is_number));
+    sums[i] += same_bits<float>(same_bits<std::uint32_t>(difference / unit) &
+                                all_ones_if<std::uint32_t>(is_number));
   }
-  // The order of additions is fixed, so every vector width gives the same sum.
-  std::fill_n(&errors[length], kLanes, 0.0F);
-  std::array<float, kLanes> sums{};
-  for (int i = 0; i < length; i += kLanes) {
-    for (int lane = 0; lane < kLanes; ++lane) sums[lane] += errors[i + lane];
-  }
-  double sum = 0;
-  for (const float part : sums) sum += part;
-  return sum;
 }
 
-void apply_atb_old(const Half* actual, const Half* expected, int length, Grade* grades) {
+void apply_atb_old(const Floats& a, const Floats& g, int length, Grade* grades) {
   for (int i = 0; i < length; ++i) {
-    const float g = to_float(expected[i].x);
-    const bool is_far = std::fabs(to_float(actual[i].x) - g) * 1000 - 1 > std::fabs(g);
+    const bool is_far = std::fabs(a[i] - g[i]) * 1000 - 1 > std::fabs(g[i]);
     const Grade grade = grades[i];
     grades[i] = grade & all_ones_if<Grade>(((grade > 1) & is_far) | (grade == kNotFiniteGrade));
   }
+}
+
+/// Returns the sum of the relative errors under `atb`.
+template <Widen ToFloats>
+double apply_vendor_criterion(Tolerance::Kind kind, const Half* actual, const Half* expected,
+                              int length, Grade* grades) {
+  Floats a;
+  Floats g;
+  Floats sums{};
+  for (int start = 0; start < length; start += kPiece) {
+    const int size = std::min(kPiece, length - start);
+    if (std::memcmp(actual + start, expected + start, size * sizeof(Half)) == 0) continue;
+    ToFloats(actual + start, size, a.data());
+    ToFloats(expected + start, size, g.data());
+    if (kind == Tolerance::Kind::atb) {
+      apply_atb(a, g, size, grades + start, sums);
+    } else {
+      apply_atb_old(a, g, size, grades + start);
+    }
+  }
+  for (int half = kPiece / 2; half > 0; half /= 2) {
+    for (int i = 0; i < half; ++i) sums[i] += sums[half + i];
+  }
+  return sums[0];
 }
 
 void apply_ulp(int steps, int length, Grade* grades) {
@@ -95,6 +115,7 @@ int count_above(const Grade* grades, int length, Grade bound) {
   return count;
 }
 
+template <Widen ToFloats>
 RunTotals grade(const Half* actual, const Half* expected, int length, const Tolerance& tolerance,
                 Grade* grades, std::uint16_t* hits) {
   RunTotals totals;
@@ -108,18 +129,11 @@ RunTotals grade(const Half* actual, const Half* expected, int length, const Tole
     if (totals.at_least[range] == 0) break;
   }
 
-  switch (tolerance.kind) {
-    case Tolerance::Kind::exact:
-      break;
-    case Tolerance::Kind::ulp:
-      apply_ulp(tolerance.steps, length, grades);
-      break;
-    case Tolerance::Kind::atb:
-      totals.error_sum = apply_atb(actual, expected, length, grades);
-      break;
-    case Tolerance::Kind::atb_old:
-      apply_atb_old(actual, expected, length, grades);
-      break;
+  if (tolerance.kind == Tolerance::Kind::ulp) {
+    apply_ulp(tolerance.steps, length, grades);
+  } else if (tolerance.kind != Tolerance::Kind::exact) {
+    totals.error_sum =
+        apply_vendor_criterion<ToFloats>(tolerance.kind, actual, expected, length, grades);
   }
 
   Grade worst = 0;
@@ -133,10 +147,19 @@ RunTotals grade(const Half* actual, const Half* expected, int length, const Tole
 }
 
 #if defined(__x86_64__)
+[[gnu::target("avx2,f16c")]] void widen_with_f16c(const Half* values, int length, float* floats) {
+  int i = 0;
+  for (; i + 8 <= length; i += 8) {
+    const __m128i halves = _mm_loadu_si128(reinterpret_cast<const __m128i*>(values + i));
+    _mm256_storeu_ps(floats + i, _mm256_cvtph_ps(halves));
+  }
+  widen(values + i, length - i, floats + i);
+}
+
 /// The same source, compiled for vectors twice as wide as x86-64's baseline has.
 template <class... Arguments>
-[[gnu::target("avx2"), gnu::flatten]] RunTotals grade_with_avx2(Arguments... arguments) {
-  return grade(arguments...);
+[[gnu::target("avx2,f16c"), gnu::flatten]] RunTotals grade_with_avx2(Arguments... arguments) {
+  return grade<widen_with_f16c>(arguments...);
 }
 #endif
 
@@ -145,11 +168,11 @@ template <class... Arguments>
 RunTotals grade_run(const Half* actual, const Half* expected, int length,
                     const Tolerance& tolerance, Grade* grades, std::uint16_t* hits) {
 #if defined(__x86_64__)
-  if (__builtin_cpu_supports("avx2")) {
+  if (__builtin_cpu_supports("avx2")) {  // Every CPU with AVX2 has F16C.
     return grade_with_avx2(actual, expected, length, tolerance, grades, hits);
   }
 #endif
-  return grade(actual, expected, length, tolerance, grades, hits);
+  return grade<widen>(actual, expected, length, tolerance, grades, hits);
 }
 
 }  // namespace linsparse::kit

@@ -3,8 +3,10 @@
 #include <array>
 #include <utility>
 
+#include "format/index.h"
 #include "kit/recipes.h"
 #include "linsparse/blocks.h"
+#include "support/arithmetic.h"
 
 namespace linsparse::kit {
 namespace {
@@ -95,22 +97,17 @@ void cancelling_bias(Case& inputs, SplitMix64& random) {
 
 // The cases below hold bytes that the compressor never writes, and that a reader must accept.
 
-constexpr Index kEntrySize = 8;
-
-void copy_entry(const std::vector<std::int8_t>& index, Index block, Case& inputs, Index to_block) {
-  inputs.index.resize(block_count(inputs.n, inputs.k) * kEntrySize);
-  std::copy_n(&index[block * kEntrySize], kEntrySize, &inputs.index[to_block * kEntrySize]);
+void set_entry(Case& inputs, Index block, const IndexEntry& entry) {
+  const std::uint64_t word = format::pack_index_entry(entry);
+  inputs.index.resize(block_count(inputs.n, inputs.k) * sizeof(word));
+  write_word(&inputs.index[block * sizeof(word)], word);
   inputs.encoder_exact = false;
 }
 
 /// Appends one of `source`'s blocks to the case's weight, and points its index entry there.
 void append_block(const Compressed& source, Index block, Case& inputs) {
-  copy_entry(source.index, block, inputs, block);
-  const std::size_t offset = inputs.weight.size() / 128;
-  for (int byte = 0; byte < 4; ++byte) {
-    inputs.index[block * kEntrySize + 4 + byte] = static_cast<std::int8_t>(offset >> (8 * byte));
-  }
   const IndexEntry entry = read_index_entry(source.index, block);
+  set_entry(inputs, block, {static_cast<Index>(inputs.weight.size()), entry.length, entry.coded});
   const auto start = source.weight.begin() + entry.offset;
   inputs.weight.insert(inputs.weight.end(), start, start + entry.length);
 }
@@ -142,9 +139,8 @@ void blocks_share_bytes(Case& inputs, SplitMix64& /*random*/) {
   for (Index j = 0; j < inputs.n; ++j) {
     std::copy_n(&inputs.dense[j * inputs.k], half, &inputs.dense[j * inputs.k + half]);
   }
-  const Compressed source = compress(inputs.dense_view());
-  append_block(source, 0, inputs);
-  copy_entry(source.index, 0, inputs, 1);
+  append_block(compress(inputs.dense_view()), 0, inputs);
+  set_entry(inputs, 1, read_index_entry(inputs.index, 0));
 }
 
 void unused_tail(Case& inputs, SplitMix64& random) {
