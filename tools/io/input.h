@@ -1,0 +1,36 @@
+// Reading files. Errors here and in the rest of tools/io start with the file's printable name.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+
+#include "io/blob.h"
+#include "io/system.h"
+
+namespace linsparse::io {
+
+/// A regular file, or a link to one, mapped into memory.
+class InputFile {
+ public:
+  explicit InputFile(const Path& path);
+
+  /// The path, safe to print.
+  const std::string& name() const { return name_; }
+  /// The whole file. The blob may outlive this object, and holds no file descriptor.
+  const Blob& bytes() const { return bytes_; }
+  /// Copies bytes out without making their pages resident. Safe from several threads at once.
+  void read(Index offset, Span<std::uint8_t> target) const;
+
+ private:
+  std::string name_;
+  Descriptor descriptor_;
+  Blob bytes_;
+};
+
+/// From now on, remember every file that is opened, so that no output can replace one. For
+/// short-lived programs: the system reuses the identities of deleted files.
+void protect_inputs();
+bool is_protected_input(const Path& path);
+
+}  // namespace linsparse::io
