@@ -1,0 +1,295 @@
+#include "python/arrays.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <map>
+
+#include "linsparse/blocks.h"
+#include "python/arguments.h"
+#include "support/text.h"
+
+namespace linsparse::python {
+namespace {
+
+using namespace nb::literals;
+using Code = nb::dlpack::dtype_code;
+
+constexpr DType kOtherDType{Code::Bool, 0};
+
+// These handles are never released: the interpreter may be gone when statics are destroyed.
+struct {
+  nb::handle array;
+  nb::handle empty;
+  nb::handle dtype;
+} numpy;
+
+struct Torch {
+  nb::handle tensor_type;
+  nb::handle to_dlpack;  // Several microseconds quicker than Tensor.__dlpack__.
+  nb::handle from_numpy;
+} torch;
+
+// Whoever holds a tensor has imported torch, so we never need to.
+bool is_tensor(nb::handle object) {
+  if (!torch.tensor_type.is_valid()) {
+    const nb::handle module = PyDict_GetItemString(PyImport_GetModuleDict(), "torch");
+    if (!module.is_valid() || !nb::hasattr(module, "Tensor")) return false;
+    torch = {nb::getattr(module, "Tensor").release(),
+             nb::getattr(nb::module_::import_("torch.utils.dlpack"), "to_dlpack").release(),
+             nb::getattr(module, "from_numpy").release()};
+  }
+  return nb::isinstance(object, torch.tensor_type);
+}
+
+std::string name(DType dtype) {
+  const char* kind = dtype.code == Code::Float ? "float" : dtype.code == Code::Int ? "int" : "uint";
+  return text("{}{}", kind, dtype.bits);
+}
+
+nb::handle numpy_dtype(DType dtype) {
+  static std::map<std::pair<Code, int>, nb::handle> known;
+  nb::handle& entry = known[{dtype.code, dtype.bits}];
+  if (!entry.is_valid()) entry = numpy.dtype(name(dtype).c_str()).release();
+  return entry;
+}
+
+// `letter` is a format of the struct module, without its byte order.
+DType buffer_dtype(std::string_view letter, Index item_size) {
+  const int bits = static_cast<int>(8 * item_size);
+  const auto is_one_of = [&](std::string_view letters) {
+    return letter.size() == 1 && letters.find(letter[0]) != std::string_view::npos;
+  };
+  if (is_one_of("bhilq")) return {Code::Int, bits};
+  if (is_one_of("BHILQ")) return {Code::UInt, bits};
+  if (is_one_of("efd")) return {Code::Float, bits};
+  return kOtherDType;
+}
+
+}  // namespace
+
+void import_numpy() {
+  const nb::module_ module = nb::module_::import_("numpy");
+  numpy = {nb::getattr(module, "array").release(), nb::getattr(module, "empty").release(),
+           nb::getattr(module, "dtype").release()};
+}
+
+nb::object to_torch(nb::handle array) { return torch.from_numpy(array); }
+
+nb::object wrap(void* data, nb::handle owner, DType dtype, const Shape& shape,
+                Framework framework) {
+  const std::vector<std::size_t> sizes(shape.begin(), shape.end());
+  const nb::dlpack::dtype type{static_cast<std::uint8_t>(dtype.code),
+                               static_cast<std::uint8_t>(dtype.bits), 1};
+  nb::object array =
+      nb::cast(nb::ndarray<nb::numpy>(data, sizes.size(), sizes.data(), owner, nullptr, type));
+  return framework == Framework::torch ? to_torch(array) : array;
+}
+
+void Array::ReleaseBuffer::operator()(Py_buffer* buffer) const {
+  PyBuffer_Release(buffer);
+  delete buffer;
+}
+
+Array::Array(std::string_view argument, nb::handle object)
+    : argument_(argument), object_(nb::borrow(object)) {
+  if (PyObject_CheckBuffer(object.ptr()) != 0) {
+    open_buffer();
+  } else if (is_tensor(object)) {
+    open_tensor();
+  } else {
+    refuse_type(Status::invalid_tensor_ini_match, argument, "a NumPy array or a torch tensor",
+                object);
+  }
+}
+
+Array Array::empty(DType dtype, const Shape& shape, Framework framework) {
+  nb::list sizes;
+  for (const std::int64_t size : shape) sizes.append(size);
+  Array array("output", numpy.empty(sizes, numpy_dtype(dtype)));
+  array.framework_ = framework;
+  return array;
+}
+
+nb::object Array::object() const {
+  return framework_ == Framework::torch && buffer_ ? to_torch(object_) : object_;
+}
+
+void Array::open_buffer() {
+  buffer_.reset(new Py_buffer{});
+  if (PyObject_GetBuffer(object_.ptr(), buffer_.get(), PyBUF_RECORDS_RO) != 0) {
+    const nb::python_error error;
+    fail(Status::invalid_tensor_ini_match, "{}: expected an array of numbers: {}", argument_,
+         nb::str(error.value()).c_str());
+  }
+  std::string_view format = buffer_->format == nullptr ? "B" : buffer_->format;
+  swapped_ = format.find_first_of(PY_LITTLE_ENDIAN ? ">!" : "<") == 0;
+  if (format.find_first_of("@=<>!") == 0) format.remove_prefix(1);
+  data_ = buffer_->buf;
+  dtype_ = buffer_dtype(format, buffer_->itemsize);
+  read_only_ = buffer_->readonly != 0;
+  shape_.assign(buffer_->shape, buffer_->shape + buffer_->ndim);
+  strides_.resize(shape_.size());
+  Index row_major = buffer_->itemsize;  // ctypes gives no strides.
+  for (std::size_t axis = shape_.size(); axis-- > 0; row_major *= shape_[axis]) {
+    strides_[axis] = buffer_->strides == nullptr ? row_major : buffer_->strides[axis];
+  }
+}
+
+void Array::open_tensor() {
+  framework_ = Framework::torch;
+  std::string fault;
+  try {
+    tensor_ = nb::cast<nb::ndarray<nb::ro>>(torch.to_dlpack(object_), false);
+  } catch (const nb::python_error& error) {
+    fault = text(" ({})", nb::str(error.value()).c_str());
+  }
+  // torch_npu and fake tensors have no memory of ours, whatever device they report.
+  if (!tensor_.is_valid() || tensor_.device_type() != nb::device::cpu::value ||
+      (tensor_.data() == nullptr && tensor_.size() != 0)) {
+    fail(Status::invalid_tensor_ini_match,
+         "{}: expected a dense tensor in CPU memory, found a {} one on {}{}", argument_,
+         nb::str(object_.attr("layout")).c_str(), nb::str(object_.attr("device")).c_str(), fault);
+  }
+  data_ = const_cast<void*>(tensor_.data());
+  dtype_ = {static_cast<Code>(tensor_.dtype().code), tensor_.dtype().bits};
+  shape_.assign(tensor_.shape_ptr(), tensor_.shape_ptr() + tensor_.ndim());
+  strides_.assign(tensor_.stride_ptr(), tensor_.stride_ptr() + tensor_.ndim());
+  for (std::int64_t& stride : strides_) stride *= item_size();
+}
+
+void Array::replace_with_copy() {
+  const Framework framework = framework_;
+  const nb::object source = buffer_ ? nb::steal(PyMemoryView_FromObject(object_.ptr()))
+                                    : object_.attr("detach")().attr("numpy")();
+  *this = Array(argument_, numpy.array(source, numpy_dtype(dtype_), "order"_a = "C"));
+  framework_ = framework;
+}
+
+Index Array::size() const {
+  Index size = 1;
+  for (const std::int64_t extent : shape_) size *= extent;
+  return size;
+}
+
+bool Array::is_native() const {
+  auto offsets = reinterpret_cast<std::uintptr_t>(data_);
+  for (const std::int64_t stride : strides_) offsets |= stride;
+  return !swapped_ && offsets % item_size() == 0;
+}
+
+bool Array::is_contiguous() const {
+  Index expected = item_size();
+  for (std::size_t axis = shape_.size(); axis-- > 0; expected *= shape_[axis]) {
+    if (shape_[axis] != 1 && strides_[axis] != expected) return false;
+  }
+  return true;
+}
+
+// The distance from each row to the next, if that is the same for all.
+std::optional<Index> Array::row_stride() const {
+  Index stride = 0;
+  Index rows = 1;
+  for (Index axis = static_cast<Index>(shape_.size()) - 2; axis >= 0; rows *= shape_[axis--]) {
+    if (rows == 1) stride = strides_[axis];
+    if (shape_[axis] != 1 && strides_[axis] != stride * rows) return std::nullopt;
+  }
+  return stride;
+}
+
+Array::Layout Array::layout() {
+  const Index cols = shape_.empty() ? 1 : shape_.back();
+  Index rows = 1;
+  for (std::size_t axis = 0; axis + 1 < shape_.size(); ++axis) rows *= shape_[axis];
+  detail::checked_cols(argument_, rows, cols);
+  if (!is_native() || !row_stride()) replace_with_copy();
+  return {rows, cols, *row_stride() / item_size(), cols == 1 ? 1 : strides_.back() / item_size()};
+}
+
+Array::Layout Array::writable_layout() {
+  const auto refuse = [&](std::string_view found) {
+    fail(Status::invalid_param, "{}: expected a writable array, found {}", argument_, found);
+  };
+  if (read_only_) refuse("a read-only one");
+  if (!is_native() || !row_stride()) refuse("one that is unaligned, byte-swapped or uneven");
+  const Layout result = layout();
+  const Index down = std::abs(result.row_stride);
+  const Index across = std::abs(result.col_stride);
+  const bool rows_apart = result.rows == 1 || down > (result.cols - 1) * across;
+  const bool cols_apart = result.cols == 1 || across > (result.rows - 1) * down;
+  if (!(rows_apart && across != 0) && !(cols_apart && down != 0)) {
+    refuse("one whose strides overlap, as a broadcast's do");
+  }
+  return result;
+}
+
+const void* Array::contiguous_data() {
+  if (size() != 0 && (!is_native() || !is_contiguous())) {
+    detail::checked_cols(argument_, 1, size());
+    replace_with_copy();
+  }
+  return data_;
+}
+
+Bytes Array::bytes() {
+  check_dtype(kDType<std::int8_t>, kDType<std::uint8_t>);
+  check_rank(1);
+  return {static_cast<const std::uint8_t*>(contiguous_data()), size()};
+}
+
+Bias Array::bias() {
+  check_dtype(kDType<std::int32_t>);
+  column_count(argument_, shape_);
+  return flat<std::int32_t>();
+}
+
+Span<const std::uint64_t> Array::words() {
+  check_dtype(kDType<std::uint64_t>, kDType<std::int64_t>,
+              "; make_deq_scale turns float32 multipliers into words");
+  return {static_cast<const std::uint64_t*>(contiguous_data()), size()};
+}
+
+DeqScales Array::deq_scales() {
+  const Span<const std::uint64_t> values = words();
+  if (!shape_.empty()) column_count(argument_, shape_);
+  return values;
+}
+
+std::pair<std::uintptr_t, std::uintptr_t> Array::address_range() const {
+  auto first = reinterpret_cast<std::uintptr_t>(data_);
+  auto last = first + item_size();
+  for (std::size_t axis = 0; axis < shape_.size(); ++axis) {
+    (strides_[axis] < 0 ? first : last) += (shape_[axis] - 1) * strides_[axis];
+  }
+  return {first, last};
+}
+
+bool Array::may_overlap(const Array& other) const {
+  const auto [first, last] = address_range();
+  const auto [other_first, other_last] = other.address_range();
+  return first < other_last && other_first < last;
+}
+
+void Array::check_dtype(DType expected, DType alternative, std::string_view advice) const {
+  if (dtype_ == expected || dtype_ == alternative) return;
+  const nb::object found = nb::getattr(object_, "dtype", nb::inst_name(object_));
+  fail(Status::invalid_tensor_ini_match, "{}: expected {}{}, found {}{}", argument_, name(expected),
+       alternative == expected ? "" : " or " + name(alternative), nb::str(found).c_str(), advice);
+}
+
+void Array::check_rank(std::size_t rank) const {
+  if (shape_.size() != rank) {
+    fail(Status::invalid_tensor_dim, "{}: expected rank {}, found shape {}", argument_, rank,
+         to_string(shape_));
+  }
+}
+
+CompressedArgument::CompressedArgument(nb::handle weight_object, nb::handle index_object,
+                                       nb::handle n, nb::handle k)
+    : weight("weight", weight_object),
+      index("index", index_object),
+      view{weight.bytes(), index.bytes(), to_index("n", n), to_index("k", k)} {
+  check_index(view);
+}
+
+}  // namespace linsparse::python

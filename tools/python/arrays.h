@@ -1,0 +1,197 @@
+// NumPy arrays and torch tensors, in and out. Everything here needs the GIL; the views that it
+// returns do not, and last as long as the `Array` that they came from.
+#pragma once
+
+#include <nanobind/ndarray.h>
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+#include "linsparse/shape.h"
+#include "python/annotations.h"
+
+namespace Eigen {
+struct half;  // NOLINT(readability-identifier-naming)
+}
+
+namespace linsparse::python {
+
+enum class Framework { numpy, torch };
+
+/// An element type, in DLPack's terms.
+struct DType {
+  nb::dlpack::dtype_code code;
+  int bits;
+
+  bool operator==(const DType& other) const { return code == other.code && bits == other.bits; }
+};
+
+template <class T>
+inline constexpr DType kDType{!std::is_integral_v<T> ? nb::dlpack::dtype_code::Float
+                              : std::is_signed_v<T>  ? nb::dlpack::dtype_code::Int
+                                                     : nb::dlpack::dtype_code::UInt,
+                              8 * sizeof(T)};
+template <>
+inline constexpr DType kDType<Eigen::half>{nb::dlpack::dtype_code::Float, 16};
+
+/// Looks up what the rest needs from NumPy. The module calls it once.
+void import_numpy();
+
+/// The memory of a NumPy array, a CPU torch tensor or another buffer. No value is ever converted.
+/// The elements are copied only if no view can describe them: when they are unaligned, in the other
+/// byte order, or strided in a way that the view asked for cannot be.
+class Array {
+ public:
+  /// Throws an `Error` naming `argument`, which must outlive this, unless `object` is an array.
+  Array(std::string_view argument, nb::handle object);
+
+  /// A new row-major array, with undefined values.
+  static Array empty(DType dtype, const Shape& shape, Framework framework = Framework::numpy);
+
+  const Shape& shape() const { return shape_; }
+  Framework framework() const { return framework_; }
+
+  /// The Python object, to return it.
+  nb::object object() const;
+
+  /// The elements, which must be of type T and of rank 2.
+  template <class T>
+  MatrixView<const T> matrix() {
+    check_rank(2);
+    return rows<T>();
+  }
+
+  /// The elements, which must be of type T, with every axis but the last flattened into rows.
+  template <class T>
+  MatrixView<const T> rows() {
+    check_dtype(kDType<T>);
+    return view<const T>(layout());
+  }
+
+  /// The same, to write to. Throws if that would need a copy, or if elements share an address.
+  template <class T>
+  MatrixView<T> writable_rows() {
+    check_dtype(kDType<T>);
+    return view<T>(writable_layout());
+  }
+
+  /// The same, of rank 2.
+  template <class T>
+  MatrixView<T> writable_matrix() {
+    check_rank(2);
+    return writable_rows<T>();
+  }
+
+  /// All the elements, which must be of type T, in row-major order.
+  template <class T>
+  Span<const T> flat() {
+    check_dtype(kDType<T>);
+    return {static_cast<const T*>(contiguous_data()), size()};
+  }
+
+  /// A weight or an index: int8 or uint8, of rank 1.
+  Bytes bytes();
+  /// int32, `[n]` or `[1, n]`.
+  Bias bias();
+  /// uint64 or int64, of any shape.
+  Span<const std::uint64_t> words();
+  /// Words of shape `[n]`, `[1, n]` or, for one that serves all columns, `[]`.
+  DeqScales deq_scales();
+
+  /// Whether the address ranges of the two meet.
+  bool may_overlap(const Array& other) const;
+
+ private:
+  struct Layout {
+    Index rows, cols, row_stride, col_stride;  // Strides count elements.
+  };
+  struct ReleaseBuffer {
+    void operator()(Py_buffer* buffer) const;
+  };
+
+  template <class T>
+  MatrixView<T> view(const Layout& layout) const {
+    return {static_cast<T*>(data_), layout.rows, layout.cols, layout.row_stride, layout.col_stride};
+  }
+
+  void open_buffer();
+  void open_tensor();
+  void replace_with_copy();
+
+  Index size() const;
+  Index item_size() const { return dtype_.bits / 8; }
+  bool is_native() const;
+  bool is_contiguous() const;
+  std::optional<Index> row_stride() const;
+  Layout layout();
+  Layout writable_layout();
+  const void* contiguous_data();
+  std::pair<std::uintptr_t, std::uintptr_t> address_range() const;
+
+  void check_dtype(DType expected) const { check_dtype(expected, expected); }
+  void check_dtype(DType expected, DType alternative, std::string_view advice = {}) const;
+  void check_rank(std::size_t rank) const;
+
+  std::string_view argument_;
+  nb::object object_;
+  Framework framework_ = Framework::numpy;
+  std::unique_ptr<Py_buffer, ReleaseBuffer> buffer_;  // One of these two pins the memory.
+  nb::ndarray<nb::ro> tensor_;
+  void* data_ = nullptr;
+  DType dtype_{};
+  Shape shape_;
+  Shape strides_;  // In bytes.
+  bool swapped_ = false;
+  bool read_only_ = false;
+};
+
+/// An optional bias argument.
+class BiasArgument {
+ public:
+  explicit BiasArgument(nb::handle bias)
+      : array_(bias.is_none() ? nullptr : std::make_unique<Array>("bias", bias)) {}
+
+  Bias values() { return array_ ? array_->bias() : Bias(); }
+
+ private:
+  std::unique_ptr<Array> array_;
+};
+
+/// The arguments weight, index, n and k, checked before anything is allocated for their size.
+struct CompressedArgument {
+  CompressedArgument(nb::handle weight_object, nb::handle index_object, nb::handle n, nb::handle k);
+
+  Array weight;
+  Array index;
+  CompressedView view;
+};
+
+/// A tensor over a NumPy array. Only for a call that was given a tensor.
+nb::object to_torch(nb::handle array);
+
+/// An array over `data`, which `owner` keeps alive.
+nb::object wrap(void* data, nb::handle owner, DType dtype, const Shape& shape, Framework framework);
+
+/// An array that takes over `values`, without a copy.
+template <class T>
+nb::object to_array(std::vector<T> values, const Shape& shape,
+                    Framework framework = Framework::numpy) {
+  auto owned = std::make_unique<std::vector<T>>(std::move(values));
+  const nb::capsule owner(
+      owned.get(), [](void* vector) noexcept { delete static_cast<std::vector<T>*>(vector); });
+  return wrap(owned.release()->data(), owner, kDType<T>, shape, framework);
+}
+
+/// The same, of rank 1.
+template <class T>
+nb::object to_array(std::vector<T> values, Framework framework = Framework::numpy) {
+  const Shape shape{static_cast<std::int64_t>(values.size())};
+  return to_array(std::move(values), shape, framework);
+}
+
+}  // namespace linsparse::python

@@ -1,0 +1,13 @@
+// The parts of the extension module. Each adds its own functions and classes.
+#pragma once
+
+#include "python/annotations.h"
+
+namespace linsparse::python {
+
+void bind_numerics(nb::module_& module);
+void bind_operator(nb::module_& module);
+void bind_codec(nb::module_& module);
+void bind_reference(nb::module_& module);
+
+}  // namespace linsparse::python

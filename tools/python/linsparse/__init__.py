@@ -1,0 +1,48 @@
+"""Huawei Ascend's LinearSparse operator on a CPU, bit for bit, and its compressed weight format.
+
+    weight, index = linsparse.compress(dense)
+    y = linsparse.linear_sparse(x, weight, bias, linsparse.make_deq_scale(scales), index)
+
+Arrays are NumPy arrays or CPU torch tensors, with any strides. No value is ever cast.
+"""
+
+from linsparse import reference
+from linsparse._core import (
+    Layer,
+    Numerics,
+    Status,
+    accumulate,
+    available_kernels,
+    compress,
+    decompress,
+    decompress_block,
+    default_threads,
+    dequantize,
+    linear_sparse,
+    make_deq_scale,
+    npu_matmul_compress_dequant,
+    read_deq_scale,
+)
+from linsparse._core import version as _version
+from linsparse._error import Error
+
+__version__ = _version()
+
+__all__ = [
+    "Error",
+    "Layer",
+    "Numerics",
+    "Status",
+    "accumulate",
+    "available_kernels",
+    "compress",
+    "decompress",
+    "decompress_block",
+    "default_threads",
+    "dequantize",
+    "linear_sparse",
+    "make_deq_scale",
+    "npu_matmul_compress_dequant",
+    "read_deq_scale",
+    "reference",
+]

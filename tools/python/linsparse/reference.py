@@ -1,0 +1,7 @@
+"""The oracle: slow, plain code that shares no decoding, layout or rounding with the rest."""
+
+from linsparse._core import reference_accumulate as accumulate
+from linsparse._core import reference_decompress as decompress
+from linsparse._core import reference_linear as linear
+
+__all__ = ["accumulate", "decompress", "linear"]

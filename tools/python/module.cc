@@ -1,0 +1,66 @@
+// linsparse._core, which linsparse/__init__.py exports from.
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include <cstring>
+
+#include "linsparse/options.h"
+#include "python/arrays.h"
+#include "python/bindings.h"
+
+namespace linsparse::python {
+namespace {
+
+void raise_error(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Error& error) {
+    // A message may quote a path or a name from a file, which need not be UTF-8.
+    const nb::object message =
+        nb::steal(PyUnicode_DecodeUTF8(error.what(), std::strlen(error.what()), "replace"));
+    const nb::object type = nb::module_::import_("linsparse._error").attr("Error");
+    PyErr_SetObject(type.ptr(), type(message, error.status()).ptr());
+  }
+}
+
+void bind_errors(nb::module_& module) {
+  nb::enum_<Status>(module, "Status", nb::is_arithmetic(),
+                    "Why a call failed. Values below 1000 are ATB's own statuses.")
+      .value("OK", Status::ok)
+      .value("INVALID_PARAM", Status::invalid_param)
+      .value("INVALID_IN_TENSOR_NUM", Status::invalid_in_tensor_num)
+      .value("INVALID_TENSOR_DIM", Status::invalid_tensor_dim)
+      .value("INVALID_TENSOR_SIZE", Status::invalid_tensor_size)
+      .value("INVALID_TENSOR_INI_MATCH", Status::invalid_tensor_ini_match)
+      .value("CORRUPT_INDEX", Status::corrupt_index)
+      .value("CORRUPT_WEIGHT", Status::corrupt_weight)
+      .value("INVALID_SCALE", Status::invalid_scale)
+      .value("UNAVAILABLE_KERNELS", Status::unavailable_kernels)
+      .value("OUT_OF_RESOURCES", Status::out_of_resources)
+      .value("INVALID_FILE", Status::invalid_file);
+  nb::register_exception_translator(raise_error);
+}
+
+void bind_machine(nb::module_& module) {
+  module.def("version", &version, "The library's version.");
+  module.def("available_kernels", &available_kernels,
+             "The kernel sets that this CPU can run, best first.");
+  module.def("default_threads", &default_threads, "The cores that this process may use.");
+}
+
+}  // namespace
+}  // namespace linsparse::python
+
+NB_MODULE(_core, module) {
+  using namespace linsparse::python;
+  // Daemon threads and test runners keep objects alive at exit, through no fault of the user.
+  nb::set_leak_warnings(false);
+  import_numpy();
+  bind_errors(module);
+  bind_machine(module);
+  bind_numerics(module);
+  bind_operator(module);
+  bind_codec(module);
+  bind_reference(module);
+}
