@@ -71,6 +71,11 @@ struct Command {
 
 using Commands = std::vector<Command>;
 
+/// For the epilogue of a command that takes tensors.
+inline constexpr const char* kTensorHelp =
+    "A tensor is FILE.npy, FILE.safetensors:NAME, an ATB dump's FILE.bin, or a raw FILE.bin or\n"
+    "FILE.dat. Give a raw file's type and shape, where needed, as in x.bin:int8:16x320.";
+
 /// --numerics, --scale-bits and --accumulator.
 Parameters numerics_parameters();
 /// --threads and --kernels.

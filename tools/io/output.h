@@ -2,6 +2,7 @@
 // renamed by `commit`. Without a commit, the destructor removes it.
 #pragma once
 
+#include <initializer_list>
 #include <list>
 #include <mutex>
 #include <optional>
@@ -28,8 +29,12 @@ class OutputFile {
   /// Safe from several threads at once. Does not move the place where `write` goes on.
   void write_at(Index offset, Bytes bytes);
   void commit();
+  /// For files that make sense only as a set.
+  static void commit_together(std::initializer_list<OutputFile*> files);
 
  private:
+  void close();
+
   std::string name_;
   Path target_;
   std::optional<Temporary> temporary_;
@@ -40,7 +45,8 @@ class OutputFile {
 void write_file(const Path& path, Bytes bytes);
 void write_file(const Path& path, std::string_view characters);
 
-/// A new folder, with its missing parents. Throws at once if `path` is anything but an empty folder.
+/// A new folder, with its missing parents. Throws at once if `path` is anything but an empty
+/// folder.
 class OutputDirectory {
  public:
   explicit OutputDirectory(const Path& path);

@@ -59,8 +59,12 @@ constexpr Dtype dtype_of() {
   }
 }
 
-/// The bytes that such a tensor takes. Throws, naming `source`, for a negative size or past a limit.
+/// The bytes that such a tensor takes. Throws, naming `source`, for a negative size or past a
+/// limit.
 Index byte_count(Dtype dtype, const Shape& shape, std::string_view source);
+
+/// Such as "16x320" or "16,320". Throws, naming `source`.
+Shape parse_shape(std::string_view sizes, std::string_view source);
 
 /// Row-major, little-endian and aligned. Copies are cheap and share the bytes.
 class Tensor {

@@ -3,7 +3,6 @@
 
 #include <optional>
 #include <string>
-#include <string_view>
 
 #include "io/tensor.h"
 
@@ -19,14 +18,11 @@ struct RawLayout {
   std::optional<Shape> shape = Shape{kDerived};
 };
 
-/// Reads `FILE.npy`, `FILE.safetensors:NAME`, a dump's `FILE.bin`, or a raw `FILE.bin` or `FILE.dat`
-/// with an optional `:TYPE` and `:SHAPE`, as in `x.bin:16x320` or `scale.dat:float32`.
+/// Reads `FILE.npy`, `FILE.safetensors:NAME`, a dump's `FILE.bin`, or a raw `FILE.bin` or
+/// `FILE.dat` with an optional `:TYPE` and `:SHAPE`, as in `x.bin:16x320` or `scale.dat:float32`.
 Tensor load_tensor(const std::string& argument, const RawLayout& raw = {});
 
 /// Whether that argument is a raw file, and one that does not name its type.
 bool is_untyped(const std::string& argument);
-
-/// Such as "16x320" or "16,320". Throws, naming `source`.
-Shape parse_shape(std::string_view sizes, std::string_view source);
 
 }  // namespace linsparse::io

@@ -1,0 +1,85 @@
+"""Running the command line from tests, and making the files that it reads."""
+
+import os
+import resource
+import subprocess
+from functools import cached_property
+
+import numpy as np
+import pytest
+
+ATB_DTYPES = {
+    "float32": 0,
+    "float16": 1,
+    "int8": 2,
+    "int32": 3,
+    "uint8": 4,
+    "int64": 9,
+    "uint64": 10,
+}
+
+
+class Cli:
+    def __init__(self, program):
+        self.program = program
+
+    @cached_property
+    def sanitized(self):
+        image = self.program.read_bytes()
+        return b"__asan_init" in image or b"__tsan_init" in image
+
+    def start(self, *arguments, env=None, limits=None, **options):
+        """Starts the program. `limits` maps resource.RLIMIT_* to values."""
+        if limits and resource.RLIMIT_AS in limits and self.sanitized:
+            pytest.skip("sanitizers cannot run under a cap on address space")
+
+        def apply_limits():
+            for kind, value in limits.items():
+                resource.setrlimit(kind, (value, value))
+
+        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        return subprocess.Popen(
+            [self.program, *map(str, arguments)],
+            env={**os.environ, **(env or {})},
+            preexec_fn=apply_limits if limits else None,
+            **{**streams, "encoding": "utf-8", **options},
+        )
+
+    def __call__(self, *arguments, status=0, **options):
+        """Runs the program and checks its exit status, unless that is None."""
+        with self.start(*arguments, **options) as process:
+            try:
+                stdout, stderr = process.communicate(timeout=300)
+            finally:
+                process.kill()
+        assert status in (None, process.returncode), f"{process.returncode}: {stdout}{stderr}"
+        return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
+
+    def refuses(self, *arguments, **options):
+        """Expects status 2, and returns the message."""
+        message = self(*arguments, status=2, **options).stderr
+        assert message.startswith("linsparse: ")
+        return message
+
+
+def dump_bytes(array, *, format_code=2, reference=None):
+    """The array as a file of an ATB dump. With a reference, the file has no data."""
+    data = b"" if reference else np.ascontiguousarray(array).tobytes()
+    lines = [
+        "$Version=1.0",
+        f"$Object.Count={0 if reference else 1}",
+        f"$Object.Length={len(data)}",
+        f"format={format_code}",
+        f"dtype={ATB_DTYPES[array.dtype.name]}",
+        f"dims={','.join(map(str, array.shape))}",
+        f"data={reference}" if reference else f"$Object.data=0,{len(data)}",
+        "$End=1",
+    ]
+    return "".join(line + "\n" for line in lines).encode() + data
+
+
+def assert_same(actual, expected):
+    """Equal in type, shape and every bit."""
+    assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
+    bits = f"u{actual.itemsize}"
+    np.testing.assert_array_equal(actual.view(bits), expected.view(bits))

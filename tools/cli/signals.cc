@@ -1,0 +1,55 @@
+#include "cli/signals.h"
+
+#include <unistd.h>
+
+#include <csignal>
+#include <initializer_list>
+#include <string_view>
+
+#include "cli/command.h"
+#include "io/temporary.h"
+
+namespace linsparse::cli {
+namespace {
+
+void on_interrupt(int number) {
+  io::remove_temporaries();
+  // Dying of the signal itself is what tells a shell to stop its script.
+  std::signal(number, SIG_DFL);
+  sigset_t only;
+  sigemptyset(&only);
+  sigaddset(&only, number);
+  pthread_sigmask(SIG_UNBLOCK, &only, nullptr);
+  std::raise(number);
+  _exit(128 + number);  // A container's first process is immune to the default action.
+}
+
+void on_bus_error(int /*number*/) {
+  io::remove_temporaries();
+  constexpr std::string_view kMessage =
+      "linsparse: an input file shrank, or its disk failed, while it was being read\n";
+  [[maybe_unused]] const auto written = write(STDERR_FILENO, kMessage.data(), kMessage.size());
+  _exit(static_cast<int>(Exit::bad_input));
+}
+
+void install(int number, void (*handler)(int)) {
+  struct sigaction action {};
+  action.sa_handler = handler;
+  sigfillset(&action.sa_mask);
+  sigaction(number, &action, nullptr);
+}
+
+}  // namespace
+
+void handle_signals() {
+  for (const int number : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXCPU}) {
+    struct sigaction inherited {};
+    sigaction(number, nullptr, &inherited);
+    if (inherited.sa_handler != SIG_IGN) install(number, on_interrupt);  // Respects nohup.
+  }
+  install(SIGBUS, on_bus_error);
+  install(SIGPIPE, SIG_IGN);
+  install(SIGXFSZ, SIG_IGN);
+}
+
+}  // namespace linsparse::cli
