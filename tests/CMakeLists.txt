@@ -24,3 +24,12 @@ linsparse_add_test(linsparse_tests SOURCES
 set_target_properties(linsparse_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 add_subdirectory(kit)
+
+# The command line's tests. They need pytest, numpy and safetensors, and fail without them.
+if(LINSPARSE_BUILD_TOOLS AND NOT CMAKE_CROSSCOMPILING)
+  find_program(LINSPARSE_TEST_PYTHON NAMES python3 python DOC "The Python that runs pytest")
+  add_test(NAME command_line COMMAND ${LINSPARSE_TEST_PYTHON} -B -m pytest -p no:cacheprovider -rs
+    --ignore=python . WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(command_line PROPERTIES
+    ENVIRONMENT LINSPARSE_CLI=$<TARGET_FILE:linsparse_cli>)
+endif()
