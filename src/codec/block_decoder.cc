@@ -18,8 +18,9 @@ void decode_block(const CompressedView& compressed, Index block, const BlockExte
 
   if (!entry.coded) {
     if (entry.length != size * kStreams) {
-      fail(Status::corrupt_index, "index: block {}: expected a raw block's length to be {}, found {}",
-           block, size * kStreams, entry.length);
+      fail(Status::corrupt_index,
+           "index: block {}: expected a raw block's length to be {}, found {}", block,
+           size * kStreams, entry.length);
     }
     for (int position = 0; position < size; position += kStoredPiece) {
       for (int stream = 0; stream < kStreams; ++stream) {
@@ -30,11 +31,16 @@ void decode_block(const CompressedView& compressed, Index block, const BlockExte
     return;
   }
 
+  // Blocks usually lie back to back, so each stream prefetches its share of the next one.
+  const int share = static_cast<int>(entry.length) / kStreams;
+  const bool has_next = entry.offset + 2 * entry.length <= compressed.weight.size();
+  const std::uint8_t* const next = has_next ? stored + entry.length : stored;
   for (int stream = 0; stream < kStreams; ++stream) {
     const auto fault =
-        decode_stream(stored + stream * kStoredPiece, static_cast<int>(entry.length) / kStreams,
-                      streams.bytes + stream * Streams::kStride, size, kernels.decoder);
-    if (fault) fail(Status::corrupt_weight, "weight: block {}, stream {}, {}", block, stream, *fault);
+        decode_stream({stored + stream * kStoredPiece, share, size, {next + stream * share, share}},
+                      streams.bytes + stream * Streams::kStride, kernels.decoder);
+    if (fault)
+      fail(Status::corrupt_weight, "weight: block {}, stream {}, {}", block, stream, *fault);
   }
 }
 

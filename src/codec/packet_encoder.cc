@@ -1,8 +1,13 @@
 #include "codec/packet_encoder.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "support/arithmetic.h"
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 namespace linsparse::codec {
 namespace {
@@ -12,16 +17,20 @@ using namespace format;
 using Bytes16 = std::uint8_t __attribute__((vector_size(16)));
 using Words2 = std::uint64_t __attribute__((vector_size(16)));
 
-constexpr std::uint64_t kEveryByte = 0x0101010101010101;
 constexpr std::uint64_t kOnes = ~std::uint64_t{0};
 
 /// Bit i tells whether byte i, of 64, equals `value`.
 std::uint64_t find_value(const std::uint8_t* bytes, std::uint8_t value) {
   std::uint64_t found = 0;
   for (int i = 0; i < 64; i += 16) {
-    const Words2 flags = Words2((read_word<Bytes16>(bytes + i) == value) & 1);
+    const auto equal = read_word<Bytes16>(bytes + i) == value;
+#ifdef __SSE2__
+    found |= static_cast<std::uint64_t>(_mm_movemask_epi8(__m128i(equal))) << i;
+#else
     constexpr std::uint64_t kGatherFlags = 0x0102040810204080;
+    const Words2 flags = Words2(equal & 1);
     found |= (flags[0] * kGatherFlags >> 56 | flags[1] * kGatherFlags >> 56 << 8) << i;
+#endif
   }
   return found;
 }
@@ -41,21 +50,40 @@ constexpr std::uint64_t kStartFlag = 0x80;
 constexpr std::uint64_t spell(Code code) {
   const std::uint64_t digits = code.length / kDigitBits;
   std::uint64_t spelling = digits << 32 | kStartFlag;
-  for (std::uint64_t i = 0; i < digits; ++i) spelling |= (code.bits >> kDigitBits * i & 7U) << 8 * i;
+  for (std::uint64_t i = 0; i < digits; ++i)
+    spelling |= (code.bits >> kDigitBits * i & 7U) << 8 * i;
   return spelling;
 }
 
-/// The 24 bits of 8 digits.
-std::uint64_t pack_8_digits(const std::uint8_t* digits) {
-  std::uint64_t word = read_word<std::uint64_t>(digits) & 7 * kEveryByte;
-  word = (word | word >> 5) & 0x003F003F003F003F;
-  word = (word | word >> 10) & 0x00000FFF00000FFF;
-  return (word | word >> 20) & 0xFFFFFF;
+/// The 24 bits of 8 digits, in each half.
+Words2 pack_16_digits(const std::uint8_t* digits) {
+  using Lanes16 = std::uint16_t __attribute__((vector_size(16)));
+  // The multiplication leaves first + 8 · second in each pair's upper byte.
+  const auto pairs = Words2((read_word<Lanes16>(digits) & 0x0707) * 0x0108 >> 8);
+  const Words2 quads = (pairs | pairs >> 10) & 0x00000FFF00000FFF;
+  return (quads | quads >> 20) & 0xFFFFFF;
 }
 
 /// The first 64 bits of the digits from here on.
 std::uint64_t pack_digits(const std::uint8_t* digits) {
-  return pack_8_digits(digits) | pack_8_digits(digits + 8) << 24 | pack_8_digits(digits + 16) << 48;
+  const Words2 first = pack_16_digits(digits);
+  return first[0] | first[1] << 24 | pack_16_digits(digits + 16)[0] << 48;
+}
+
+/// Sets `marks[i]` to 1 where byte i opens a pair of `value`s, and to 0 elsewhere.
+void mark_pairs(const std::uint8_t* bytes, int size, std::uint8_t value, std::uint8_t* marks) {
+  constexpr std::uint64_t kEvenBits = 0x5555555555555555;
+  std::uint64_t open_pair = 0;
+  for (int first = 0; first < size; first += 64) {
+    // Runs pair up from their start. Adding a run's lowest bit to it clears the whole run, which
+    // tells the runs that start on even bits from those that start on odd ones.
+    const std::uint64_t runs = find_value(bytes + first, value) & ~open_pair;
+    const std::uint64_t even_runs = runs & ~(runs + (runs & ~(runs << 1) & kEvenBits));
+    const std::uint64_t goes_on = first + 64 < size && bytes[first + 64] == value ? 1 : 0;
+    const std::uint64_t openers = runs & ~(even_runs ^ kEvenBits) & (runs >> 1 | goes_on << 63);
+    open_pair = openers >> 63;
+    for (int i = 0; i < 64; i += 8) write_word(marks + first + i, kSpreadBits[openers >> i & 0xFF]);
+  }
 }
 
 int length_in_bytes(int whole_packets, int last_bits) {
@@ -90,33 +118,29 @@ LowSparseEncoder::LowSparseEncoder(const CodeBook& codes, std::uint8_t run_value
 
 int LowSparseEncoder::write_digits(const std::uint8_t* bytes, int size,
                                    std::uint8_t* const digits) const {
-  constexpr std::uint64_t kEvenBits = 0x5555555555555555;
-  std::uint16_t symbols[kMaxStreamBytes];
-  std::uint64_t open_pair = 0;
-  for (int first = 0; first < size; first += 64) {
-    // Runs pair up from their start. Adding a run's lowest bit to it clears the whole run, which
-    // tells the runs that start on even bits from those that start on odd ones.
-    const std::uint64_t runs = find_value(bytes + first, run_value_) & ~open_pair;
-    const std::uint64_t even_runs = runs & ~(runs + (runs & ~(runs << 1) & kEvenBits));
-    const std::uint64_t goes_on = first + 64 < size && bytes[first + 64] == run_value_ ? 1 : 0;
-    const std::uint64_t firsts = (runs & ~(even_runs ^ kEvenBits)) & (runs >> 1 | goes_on << 63);
-    const std::uint64_t seconds = firsts << 1 | open_pair;
-    open_pair = firsts >> 63;
+  std::uint8_t marks[1 + kMaxStreamBytes];
+  marks[0] = 0;
+  mark_pairs(bytes, size, run_value_, marks + 1);
 
-    std::uint8_t roles[64];
-    for (int i = 0; i < 64; i += 8) {
-      write_word(roles + i, kSpreadBits[firsts >> i & 0xFF] + 2 * kSpreadBits[seconds >> i & 0xFF]);
-    }
-    for (int i = 0; i < 64; ++i) symbols[first + i] = bytes[first + i] | roles[i] << 8;
+  // Spellings are loaded a few ahead of the stores, whose addresses would otherwise hold the loads
+  // up where speculative store bypass is disabled.
+  constexpr int kAhead = 8;
+  std::uint16_t symbols[kMaxStreamBytes + kAhead];
+  for (int i = 0; i < size; ++i) {
+    const auto role = static_cast<std::uint8_t>(marks[i + 1] + 2 * marks[i]);
+    symbols[i] = static_cast<std::uint16_t>(bytes[i] | role << 8);
   }
+  std::fill_n(symbols + size, kAhead, 0);
+  std::uint64_t ahead[kAhead];
+  for (int i = 0; i < kAhead; ++i) ahead[i] = spellings_[symbols[i]];
 
   std::uint8_t* end = digits;
   const auto append = [&](std::uint64_t spelling) {
     write_word(end, static_cast<std::uint32_t>(spelling));
     end += spelling >> 32;
   };
-  for (int first = 0; first < size; first += 8) {
-    for (int i = 0; i < 8; ++i) append(spellings_[symbols[first + i]]);
+  for (const std::uint16_t* next = symbols + kAhead; next <= symbols + size; next += kAhead) {
+    for (int i = 0; i < kAhead; ++i) append(std::exchange(ahead[i], spellings_[next[i]]));
   }
   append(spell(kEndMark));
   return static_cast<int>(end - digits);
@@ -135,7 +159,7 @@ int LowSparseEncoder::encode(const std::uint8_t* bytes, int size, std::uint64_t*
     // The next packet opens with the last code that starts at or before digit 21.
     constexpr int kFewest = kPacketDigits + 1 - kMostDigits;
     const std::uint32_t starts = read_word<std::uint32_t>(next + kFewest) & 0x80808080;
-    const unsigned taken = kFewest + (31U ^ __builtin_clz(starts)) / 8;
+    const unsigned taken = kPacketDigits - __builtin_ctz(__builtin_bswap32(starts)) / 8U;
     packets[count++] = pack_digits(next) | kOnes << taken * kDigitBits;
     next += taken;
   }

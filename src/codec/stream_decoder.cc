@@ -88,17 +88,18 @@ class PacketReader {
     }
     if (count == 0) return text("packet {}: invalid slot {} in a low-sparse stream", packet_, slot);
     if (yielded_ + count > stream_.size) {
-      return text("packet {}: a run of {} from byte {} passes the stream's end at {} bytes", packet_,
-                  count, yielded_, stream_.size);
+      return text("packet {}: a run of {} from byte {} passes the stream's end at {} bytes",
+                  packet_, count, yielded_, stream_.size);
     }
     return text("packet {}: a run of {} passes the packet's {} bytes", packet_, count,
                 kMaxPacketYield);
   }
 
   std::string out_of_bytes() const {
-    return text("packet {}: the stored length is too short: no stored bytes are left after {} of "
-                "the stream's {} bytes, and no end mark",
-                packet_, yielded_, stream_.size);
+    return text(
+        "packet {}: the stored length is too short: no stored bytes are left after {} of "
+        "the stream's {} bytes, and no end mark",
+        packet_, yielded_, stream_.size);
   }
 
   const kernels::CodedStream& stream_;
@@ -111,18 +112,20 @@ class PacketReader {
 
 }  // namespace
 
-Fault decode_stream(const std::uint8_t* stored, int stored_size, std::uint8_t* out, int size,
+Fault decode_stream(const kernels::StoredStream& source, std::uint8_t* out,
                     const kernels::Decoder* kernel) {
-  if (stored_size < kHeaderBytes) {
+  const int size = source.size;
+  if (source.stored_size < kHeaderBytes) {
     return text("header: the stored length is too short: expected at least {} bytes, found {}",
-                kHeaderBytes, stored_size);
+                kHeaderBytes, source.stored_size);
   }
-  const auto header = [&](int position) { return stored[stored_offset(position)]; };
+  const auto header = [&](int position) { return source.stored[stored_offset(position)]; };
   const std::uint8_t tag = header(kTagPosition);
   if (tag != kLowSparse.tag && tag != kHighSparse.tag) {
-    return text("header: unknown mode: expected byte {:#04x} or {:#04x}, found {:#04x}; the weight "
-                "may be dense, or this may not be its index",
-                kLowSparse.tag, kHighSparse.tag, tag);
+    return text(
+        "header: unknown mode: expected byte {:#04x} or {:#04x}, found {:#04x}; the weight "
+        "may be dense, or this may not be its index",
+        kLowSparse.tag, kHighSparse.tag, tag);
   }
   if (header(kSizePosition) * kHeaderSizeUnit != size) {
     return text("header: wrong stream size: expected {} bytes, found {}; n or k may be wrong", size,
@@ -130,7 +133,7 @@ Fault decode_stream(const std::uint8_t* stored, int stored_size, std::uint8_t* o
   }
 
   const StreamMode& mode = tag == kLowSparse.tag ? kLowSparse : kHighSparse;
-  kernels::CodedStream stream = {stored, stored_size, size, tag == kHighSparse.tag, {}};
+  kernels::CodedStream stream = {source, tag == kHighSparse.tag, {}};
   for (int slot = 0; slot < kSlots; ++slot) {
     stream.slot_values[slot] = header(mode.header_position(mode.slots[slot].entry));
   }

@@ -2,7 +2,6 @@
 
 #include "api/checks.h"
 #include "codec/block_decoder.h"
-#include "format/index.h"
 
 namespace linsparse::engine {
 
@@ -31,11 +30,6 @@ kernels::Tile DecodedTiles::smallest_tile(Index block, TileScratch& scratch) con
 kernels::Tile DecodedTiles::tile(Index block, int rows, TileScratch& scratch) const {
   return rows >= kernels().multiplier->narrow_from_rows ? smallest_tile(block, scratch)
                                                         : wide_tile(block, scratch);
-}
-
-kernels::Lookahead DecodedTiles::memory(Index block) const {
-  const Bytes stored = format::peek_block(weight_.weight, weight_.index, block);
-  return {stored.data(), static_cast<int>(stored.size())};
 }
 
 double DecodedTiles::nanoseconds_per_tile() const { return codec::kDecodeNanoseconds; }

@@ -11,7 +11,9 @@ class DecodedTiles final : public TileSource {
   DecodedTiles(const CompressedView& weight, const Options& options);
 
   kernels::Tile tile(Index block, int rows, TileScratch& scratch) const override;
-  kernels::Lookahead memory(Index block) const override;
+  kernels::Lookahead memory(Index /*block*/) const override {
+    return {};
+  }  // The decoder prefetches.
   double nanoseconds_per_tile() const override;
 
   /// A narrow tile if the block's weights suit one, and otherwise a wide one.

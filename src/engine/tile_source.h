@@ -27,7 +27,7 @@ class TileSource {
 
   /// A block without its repeated rows, in the form that is fastest for `rows` rows of x.
   virtual kernels::Tile tile(Index block, int rows, TileScratch& scratch) const = 0;
-  /// The memory that `tile` will read for a block.
+  /// What to prefetch for a block while the one before it is multiplied.
   virtual kernels::Lookahead memory(Index block) const = 0;
   /// About what `tile` costs.
   virtual double nanoseconds_per_tile() const = 0;

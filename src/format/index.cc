@@ -12,15 +12,6 @@ constexpr std::uint64_t kCodedFlag = 0x8000;
 constexpr std::uint64_t kReservedMask = 0xFFFF7E00;
 constexpr int kOffsetShift = 32;
 
-std::uint64_t word_of(Bytes index, Index block) {
-  return read_word<std::uint64_t>(index.data() + block * format::kIndexEntryBytes);
-}
-
-IndexEntry unpack(std::uint64_t word) {
-  return {static_cast<Index>(word >> kOffsetShift) * format::kIndexUnit,
-          static_cast<Index>(word & kLengthMask) * format::kIndexUnit, (word & kCodedFlag) != 0};
-}
-
 }  // namespace
 
 std::uint64_t format::pack_index_entry(const IndexEntry& entry) {
@@ -33,7 +24,7 @@ IndexEntry read_index_entry(Bytes index, Index block) {
     fail(Status::corrupt_index, "index: block {}: an index of {} bytes has no such entry", block,
          index.size());
   }
-  const std::uint64_t word = word_of(index, block);
+  const auto word = read_word<std::uint64_t>(index.data() + block * format::kIndexEntryBytes);
   if ((word & kReservedMask) != 0) {
     fail(Status::corrupt_index,
          "index: block {}: expected reserved bits 9-14 and 16-31 to be 0, found entry {:#018x}",
@@ -43,7 +34,8 @@ IndexEntry read_index_entry(Bytes index, Index block) {
     fail(Status::corrupt_index, "index: block {}: expected a stored length, found a length of 0",
          block);
   }
-  return unpack(word);
+  return {static_cast<Index>(word >> kOffsetShift) * format::kIndexUnit,
+          static_cast<Index>(word & kLengthMask) * format::kIndexUnit, (word & kCodedFlag) != 0};
 }
 
 IndexEntry format::locate_block(Bytes weight, Bytes index, Index block) {
@@ -55,12 +47,6 @@ IndexEntry format::locate_block(Bytes weight, Bytes index, Index block) {
          block, entry.offset, entry.length, weight.size());
   }
   return entry;
-}
-
-Bytes format::peek_block(Bytes weight, Bytes index, Index block) {
-  const IndexEntry entry = unpack(word_of(index, block));
-  if (entry.offset + entry.length > weight.size()) return {};
-  return {weight.data() + entry.offset, entry.length};
 }
 
 Index claimed_block_size(Bytes weight, Bytes index, Index block) {

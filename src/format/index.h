@@ -12,9 +12,6 @@ std::uint64_t pack_index_entry(const IndexEntry& entry);
 /// A block's entry, once it is known to lie inside the weight.
 IndexEntry locate_block(Bytes weight, Bytes index, Index block);
 
-/// A block's stored bytes, or none if they lie outside the weight. It checks nothing else.
-Bytes peek_block(Bytes weight, Bytes index, Index block);
-
 /// Throws unless an index of `size` bytes has one entry for each block.
 void check_index_size(Index size, Index n, Index k, Status status);
 

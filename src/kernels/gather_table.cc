@@ -11,7 +11,6 @@ constexpr GatherTable kGatherTable = [] {
     for (int position = 0, counts = number; counts != 0; ++position, counts /= 3) {
       for (int copy = counts % 3; copy > 0; --copy) entry[length++] = position;
     }
-    entry[GatherTable::kLengthByte] = length;
   }
   return table;
 }();

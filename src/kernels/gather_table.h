@@ -11,9 +11,8 @@ constexpr int kGroupDigits = 7;
 /// an entry: positions 0–4 give `low`, and positions 5 and 6 give `high`.
 struct GatherTable {
   static constexpr int kLowDigits = 5;
-  static constexpr int kLengthByte = 15;
 
-  /// `[high][low]`: for each byte yielded, its position; and at `kLengthByte`, how many there are.
+  /// `[high][low]`: the position of each byte yielded.
   alignas(64) std::uint8_t entries[9][256][16];
 };
 

@@ -11,12 +11,23 @@
 
 namespace linsparse::kernels {
 
+/// Memory to start loading, a little at a time, while a kernel computes.
+struct Lookahead {
+  const std::uint8_t* start;
+  int size;
+};
+
 // Decoding.
 
-struct CodedStream {
+struct StoredStream {
   const std::uint8_t* stored;  ///< The stream's first stored byte; see `format::stored_offset`.
   int stored_size;             ///< Its share of the block's stored bytes, header included.
   int size;                    ///< The bytes it decodes to.
+  Lookahead upcoming;
+};
+
+/// With what its header says.
+struct CodedStream : StoredStream {
   bool high_sparse;
   std::uint8_t slot_values[format::kSlots];
 };
@@ -61,12 +72,6 @@ struct Tile {
   bool narrow;
   int outlier_count;
   const Outlier* outliers;
-};
-
-/// Memory to start loading, a little at a time, while a kernel computes.
-struct Lookahead {
-  const std::uint8_t* start;
-  int size;
 };
 
 /// The columns of x that meet one tile. Rows are `format::kBlockCols` apart and padded with zeros.

@@ -1,0 +1,3 @@
+add_executable(linsparse_demo demo.cc)
+linsparse_configure_target(linsparse_demo)
+target_link_libraries(linsparse_demo PRIVATE linsparse::linsparse)

@@ -23,7 +23,8 @@ struct Dot {
 // 6 × 4 sums, 4 weights and a quad fill 29 of the 32 registers. Widening a tile costs about as much
 // as multiplying it by 4 rows, and saves splitting nibbles again for every patch.
 constexpr Multiplier kAvx512Multiplier =
-    make_multiplier<DotKernel<Dot, false, 6, 4>, DotKernel<Dot, true, 4, 4>>(
+    make_multiplier<Dot::kWideOffset, multiply_with<DotKernel<Dot, false, 6, 4>>,
+                    multiply_with<DotKernel<Dot, true, 4, 4>>>(
         /*narrow_from_rows=*/kNever, /*widen_from_rows=*/9);
 
 }  // namespace linsparse::kernels

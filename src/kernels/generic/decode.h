@@ -3,18 +3,29 @@
 
 #include "kernels/gather_table.h"
 #include "kernels/generic/parse_packets.h"
+#include "kernels/generic/prefetch.h"
 
 namespace linsparse::kernels {
 namespace {
 
 constexpr auto kEndStep = static_cast<std::uint8_t>(step_of_slot(format::kEndSlot));
 
-// A batch has two members: `parse` reads its packets, and `write` writes one packet's bytes, and
-// perhaps some more, and returns their end, or null for a packet that needs the scalar decoder.
+// A batch has three members. `parse` reads its packets. `layout` tells where one packet's bytes go.
+// `write` writes them, and perhaps some more, and returns their end, or null for a packet that
+// needs the scalar decoder.
+//
+// Layouts are read a packet ahead. Many virtual machines run with speculative store bypass
+// disabled, where a load waits for the address of every earlier store; those addresses must not
+// wait for loads.
 
 /// A position yields at most two bytes, so a packet is three shuffles from a table.
 class LowSparseBatch {
  public:
+  static constexpr int kGroups = format::kPacketDigits / kGroupDigits;
+  struct Layout {
+    std::size_t lengths[kGroups];
+  };
+
   explicit LowSparseBatch(const CodedStream& stream) : table_(table_by_step(stream.slot_values)) {}
 
   void parse(const std::uint8_t* pieces) {
@@ -27,6 +38,7 @@ class LowSparseBatch {
     U8 values[8] = {};
     U8 summary[8] = {};
     U8 highest_step = {};
+    U8 length = {};
     parse_packets(
         pieces, table_, [&](int position, Row row) __attribute__((always_inline)) {
           const int group = position / kGroupDigits;
@@ -36,16 +48,27 @@ class LowSparseBatch {
           U8& number = summary[2 * group + half];
           if (power == 0) number = half == 0 ? U8{} + kLowOnes : U8{} + kHighOnes;
           number += lookup16(kExtra * kPowersOf3[power], row.step);
+          if (place == 0) length = U8{} + kGroupDigits;
+          length += lookup16(kExtra, row.step);
           highest_step = max(highest_step, U8(row.step));
           values[place] = row.value;
-          if (place == kGroupDigits - 1) store_by_packet(values, values_[group]);
+          if (place == kGroupDigits - 1) {
+            values[kGroupDigits] = length;
+            store_by_packet(values, values_[group]);
+          }
         });
     // The invalid slot and the end mark have the two highest steps.
     summary[2 * kGroups] = summary[2 * kGroups + 1] = U8(highest_step >= kEndStep - 1);
     store_by_packet(summary, summaries_);
   }
 
-  LINSPARSE_INLINE std::uint8_t* write(int packet, std::uint8_t* out) const {
+  LINSPARSE_INLINE Layout layout(std::size_t packet) const {
+    return {{values_[0][packet][kGroupDigits], values_[1][packet][kGroupDigits],
+             values_[2][packet][kGroupDigits]}};
+  }
+
+  LINSPARSE_INLINE std::uint8_t* write(std::size_t packet, const Layout& layout,
+                                       std::uint8_t* out) const {
     const Summary& summary = summaries_[packet];
     if (summary.is_special != 0) return nullptr;
     LINSPARSE_UNROLL
@@ -53,20 +76,20 @@ class LowSparseBatch {
       const std::uint8_t* const entry =
           reinterpret_cast<const std::uint8_t*>(&kGatherTable) + summary.entries[group] * 16L;
       store(out, gather8(values_[group][packet], load<Segment>(entry)));
-      out += entry[GatherTable::kLengthByte];
+      out += layout.lengths[group];
     }
     return out;
   }
 
  private:
-  static constexpr int kGroups = format::kPacketDigits / kGroupDigits;
   struct Summary {
     std::uint16_t entries[kGroups];
     std::uint16_t is_special;
   };
 
   Table48 table_;
-  alignas(64) std::uint8_t values_[kGroups][kBatchPackets][8];
+  alignas(64)
+      std::uint8_t values_[kGroups][kBatchPackets][8];  // 7 values, then how many bytes they yield.
   Summary summaries_[kBatchPackets];
 };
 
@@ -74,6 +97,10 @@ class LowSparseBatch {
 /// stored at its place. A position that ends no code is overwritten by the next one that does.
 class HighSparseBatch {
  public:
+  struct Layout {
+    std::uint64_t places[3];  // A byte for each position, and the packet's length in the last byte.
+  };
+
   explicit HighSparseBatch(const CodedStream& stream)
       : table_(table_by_step(stream.slot_values)), run_value_(U8{} + stream.slot_values[0]) {
     std::uint8_t counts[format::kSlots] = {1, 2, 3, 4, 1, format::kLongestRun};
@@ -82,39 +109,50 @@ class HighSparseBatch {
   }
 
   void parse(const std::uint8_t* pieces) {
+    U8 places[8] = {};
+    U8 values[8] = {};
     U8 yielded = {};
     I8 has_mark = {};
     parse_packets(
         pieces, table_, [&](int position, Row row) __attribute__((always_inline)) {
+          places[position % 8] = yielded;
+          values[position % 8] = row.value;
           const I8 is_open = I8(yielded) < format::kMaxPacketYield;
-          const U8 count =
-              row.literal_step >= kFirstLiteralStep ? U8{} + 1 : lookup48(counts_, row.step);
-          store(places_[position], yielded);
-          store(values_[position], row.value);
+          const U8 count = row.literal_sign < 0 ? U8{} + 1 : lookup48(counts_, row.step);
           has_mark |= is_open & (U8(row.step) == kEndStep);
           yielded += count & U8(is_open);
+          const bool is_last = position == format::kPacketDigits - 1;
+          if (is_last) places[7] = yielded | U8(has_mark);
+          if (is_last || position % 8 == 7) {
+            store_by_packet(places, places_[position / 8]);
+            store_by_packet(values, values_[position / 8]);
+          }
         });
-    store(lengths_, yielded | U8(has_mark));
   }
 
-  LINSPARSE_INLINE std::uint8_t* write(int packet, std::uint8_t* out) const {
-    const int lane = lane_of_packet(packet);
-    if (lengths_[lane] > format::kMaxPacketYield) return nullptr;
+  LINSPARSE_INLINE Layout layout(std::size_t packet) const {
+    return {{places_[0][packet], places_[1][packet], places_[2][packet]}};
+  }
+
+  LINSPARSE_INLINE std::uint8_t* write(std::size_t packet, const Layout& layout,
+                                       std::uint8_t* out) const {
+    const std::size_t length = layout.places[2] >> 56;
+    if (length > format::kMaxPacketYield) return nullptr;
     for (int i = 0; i < format::kMaxPacketYield; i += kVectorBytes) store(out + i, run_value_);
     LINSPARSE_UNROLL
     for (int position = 0; position < format::kPacketDigits; ++position) {
-      out[places_[position][lane]] = values_[position][lane];
+      out[layout.places[position / 8] >> position % 8 * 8 & 0xFF] =
+          values_[position / 8][packet][position % 8];
     }
-    return out + lengths_[lane];
+    return out + length;
   }
 
  private:
   Table48 table_;
   Table48 counts_;
   U8 run_value_;
-  std::uint8_t places_[format::kPacketDigits][kBatchPackets];
-  std::uint8_t values_[format::kPacketDigits][kBatchPackets];
-  std::uint8_t lengths_[kBatchPackets];
+  alignas(64) std::uint64_t places_[3][kBatchPackets];
+  std::uint8_t values_[3][kBatchPackets][8];
 };
 
 template <class Batch>
@@ -125,6 +163,7 @@ Progress decode_batches(const CodedStream& stream, std::uint8_t* const start) {
   const int words = stream.stored_size / format::kPacketBytes;
   std::uint8_t* const end = start + stream.size;
 
+  Prefetcher input(stream.upcoming, words / kBatchPackets + 1);
   Batch batch(stream);
   std::uint8_t* out = start;
   for (int word = kHeaderWords; word < words;) {
@@ -141,9 +180,13 @@ Progress decode_batches(const CodedStream& stream, std::uint8_t* const start) {
       }
       batch.parse(padded[0]);
     }
+    input.advance<kBatchPackets * format::kPacketBytes / 64>();
     const int count = min(kBatchPackets, words - first);
+    auto layout = batch.layout(word - first);
     for (int packet = word - first; packet < count; ++packet) {
-      std::uint8_t* const next = batch.write(packet, out);
+      const auto next_layout = batch.layout((packet + 1U) % kBatchPackets);
+      std::uint8_t* const next = batch.write(packet, layout, out);
+      layout = next_layout;
       if (next == nullptr || next >= end) {
         return {first + packet - kHeaderWords, static_cast<int>(out - start)};
       }

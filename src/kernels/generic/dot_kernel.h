@@ -6,14 +6,15 @@
 namespace linsparse::kernels {
 namespace {
 
-/// `Dot::load_quad` readies 4 bytes of x, and `Dot::add(sums, weights, quad)` adds their dot product
-/// with each lane's 4 weights.
+/// `Dot::load_quad` readies 4 bytes of x, and `Dot::add(sums, weights, quad)` adds their dot
+/// product with each lane's 4 weights.
 template <class Dot, bool Narrow, int MostRows, int MostVectors>
 struct DotKernel {
   static constexpr bool kNarrow = Narrow;
   static constexpr int kOffset = Narrow ? kNibbleOffset : Dot::kWideOffset;
   static constexpr int kRows = MostRows;
   static constexpr int kVectors = MostVectors;
+  static constexpr int kXRowBytes = format::kBlockCols;
   static constexpr int kLinesPerPrefetch = 1;
 
   template <int Rows, int Vectors>

@@ -35,8 +35,8 @@ struct Patch {
   }
 };
 
-// A micro-kernel is a type with `kNarrow`, `kRows`, `kVectors`, `kLinesPerPrefetch` and
-// `run<Rows, Vectors>(patch, prefetcher)`.
+// A micro-kernel is a type with `kNarrow`, `kRows`, `kVectors`, `kXRowBytes`, `kLinesPerPrefetch`
+// and `run<Rows, Vectors>(patch, prefetcher)`.
 
 template <class Kernel, int Vectors, int Rows = Kernel::kRows>
 LINSPARSE_INLINE void run_rows(int rows, const Patch& patch, Prefetcher& prefetcher) {
@@ -71,7 +71,7 @@ void multiply_with(const Tile& tile, const XSlice& x, std::int32_t* sums, Lookah
       } else if constexpr (kPatchCols > kPanelRows) {
         run_rows<Kernel, kLineVectors>(rows, patch, prefetcher);
       }
-      patch.x += rows * format::kBlockCols;
+      patch.x += rows * Kernel::kXRowBytes;
       patch.row_sums += rows;
       patch.sums += rows * kSumStride;
     }
@@ -79,16 +79,17 @@ void multiply_with(const Tile& tile, const XSlice& x, std::int32_t* sums, Lookah
   }
 }
 
-template <class WideKernel, class NarrowKernel>
+using MultiplyFunction = decltype(Multiplier::multiply);
+
+template <MultiplyFunction Wide, MultiplyFunction Narrow>
 void multiply(const Tile& tile, const XSlice& x, std::int32_t* sums, Lookahead lookahead) {
-  (tile.narrow ? multiply_with<NarrowKernel> : multiply_with<WideKernel>)(tile, x, sums, lookahead);
+  (tile.narrow ? Narrow : Wide)(tile, x, sums, lookahead);
 }
 
-template <class WideKernel, class NarrowKernel>
+template <std::uint8_t WideOffset, MultiplyFunction Wide, MultiplyFunction Narrow>
 constexpr Multiplier make_multiplier(int narrow_from_rows, int widen_from_rows) {
-  constexpr std::uint8_t kOffset = WideKernel::kOffset;
-  return {pack<kOffset>,     narrow<kOffset>, widen<kOffset>,   multiply<WideKernel, NarrowKernel>,
-          multiply_outliers, merge_outliers,  narrow_from_rows, widen_from_rows};
+  return {pack<WideOffset>,  narrow<WideOffset>, widen<WideOffset>, multiply<Wide, Narrow>,
+          multiply_outliers, merge_outliers,     narrow_from_rows,  widen_from_rows};
 }
 
 }  // namespace

@@ -31,7 +31,6 @@ constexpr int kBatchPieces = kBatchPackets * format::kPacketBytes / format::kSto
 
 constexpr int kLowestStep = -32;
 constexpr int kSteps = 48;
-constexpr std::int8_t kFirstLiteralStep = 12;
 
 constexpr int step_of_slot(int slot) {
   if (slot < 5) return slot;
@@ -75,10 +74,13 @@ LINSPARSE_INLINE U8 digit_at(const U8 (&bytes)[8], int position) {
   return lookup16(Segment{0, 4, 2, 6, 1, 5, 3, 7}, I8(stored));
 }
 
+/// Negative for the steps that begin a literal. A sign is what AVX2's blend reads for free.
+LINSPARSE_INLINE I8 literal_sign(I8 step) { return I8(U8(step) + (128 - 12)); }
+
 /// What one digit position means in every packet.
 struct Row {
   I8 step;
-  I8 literal_step;  ///< The step two digits earlier: a literal ends here if one began there.
+  I8 literal_sign;  ///< Negative where a literal ends.
   U8 value;         ///< Meaningful where a code ends.
 };
 
@@ -95,17 +97,17 @@ LINSPARSE_INLINE void parse_packets(const std::uint8_t* pieces, const Table48& v
   constexpr Segment kNextState = {0, 0, 0, 0, 0, 256 - 32, 256 - 24, 8, 0, 0, 256 - 16, 256 - 8};
   U8 state = {};
   U8 last_8_bits = {};
-  I8 previous_steps[2] = {};
+  I8 literal_signs[2] = {};  // Of one and two digits ago.
   LINSPARSE_UNROLL
   for (int position = 0; position < format::kPacketDigits; ++position) {
     const U8 digit = digit_at(bytes, position);
     last_8_bits = (shift_left(last_8_bits, 3) & 0xF8) | digit;
-    const I8 step = previous_steps[0] >= kFirstLiteralStep ? I8{} + 5 : I8(state + digit);
-    const U8 value = previous_steps[1] >= kFirstLiteralStep ? last_8_bits : lookup48(values, step);
-    use(position, Row{step, previous_steps[1], value});
+    const I8 step = literal_signs[0] < 0 ? I8{} + 5 : I8(state + digit);
+    const U8 value = literal_signs[1] < 0 ? last_8_bits : lookup48(values, step);
+    use(position, Row{step, literal_signs[1], value});
     state = lookup16(kNextState, step);
-    previous_steps[1] = previous_steps[0];
-    previous_steps[0] = step;
+    literal_signs[1] = literal_signs[0];
+    literal_signs[0] = literal_sign(step);
   }
 }
 

@@ -22,7 +22,8 @@ struct Dot {
 }  // namespace
 
 constexpr Multiplier kNeonMultiplier =
-    make_multiplier<DotKernel<Dot, false, 5, 4>, DotKernel<Dot, true, 4, 4>>(
+    make_multiplier<Dot::kWideOffset, multiply_with<DotKernel<Dot, false, 5, 4>>,
+                    multiply_with<DotKernel<Dot, true, 4, 4>>>(
         /*narrow_from_rows=*/kNever, /*widen_from_rows=*/9);
 
 }  // namespace linsparse::kernels

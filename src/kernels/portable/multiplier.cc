@@ -27,7 +27,8 @@ struct Dot {
 }  // namespace
 
 constexpr Multiplier kPortableMultiplier =
-    make_multiplier<DotKernel<Dot, false, 4, 2>, DotKernel<Dot, true, 2, 4>>(
+    make_multiplier<Dot::kWideOffset, multiply_with<DotKernel<Dot, false, 4, 2>>,
+                    multiply_with<DotKernel<Dot, true, 2, 4>>>(
         /*narrow_from_rows=*/kNever, /*widen_from_rows=*/8);
 
 }  // namespace linsparse::kernels
