@@ -11,7 +11,6 @@ add_library(linsparse STATIC
   codec/compress.cc
   codec/decompress.cc
   codec/dictionary.cc
-  codec/packet_encoder.cc
   codec/rows.cc
   codec/stream_decoder.cc
   engine/decoded_tiles.cc

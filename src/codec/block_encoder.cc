@@ -5,7 +5,6 @@
 
 #include "codec/checksum.h"
 #include "codec/dictionary.h"
-#include "codec/packet_encoder.h"
 
 namespace linsparse::codec {
 namespace {
@@ -14,7 +13,7 @@ using namespace format;
 
 struct EncodedStream {
   std::uint8_t header[kHeaderBytes];
-  std::uint64_t packets[kMaxPackets];
+  std::uint64_t packets[kernels::kMaxPackets];
 };
 
 std::vector<std::int8_t> interleave(const void* streams, std::size_t stride, int length) {
@@ -33,12 +32,26 @@ StoredBlock store_raw(const Streams& streams, int size) {
   return {interleave(streams.bytes, Streams::kStride, size), false};
 }
 
+kernels::CodeBook make_code_book(const Dictionary& dictionary, const StreamMode& mode) {
+  static constexpr kernels::CodeBook kLiterals = [] {
+    kernels::CodeBook literals{};
+    for (int value = 0; value < 256; ++value) literals.codes[value] = literal_code(value);
+    return literals;
+  }();
+  kernels::CodeBook book = kLiterals;
+  book.run_value = dictionary[0];
+  for (int slot = 0; slot < kSlots; ++slot) {
+    if (mode.slots[slot].count == 1)
+      book.codes[dictionary[mode.slots[slot].entry]] = slot_code(slot);
+  }
+  return book;
+}
+
 /// Whether the codes alone, without any for runs, already need more room than the raw bytes.
-bool is_incompressible(const Histogram& histogram, const CodeBook& codes, std::uint8_t run_value,
-                       int size) {
+bool is_incompressible(const Histogram& histogram, const kernels::CodeBook& book, int size) {
   Index bits = 0;
   for (int value = 0; value < 256; ++value) {
-    if (value != run_value) bits += Index{histogram[value]} * codes[value].length;
+    if (value != book.run_value) bits += Index{histogram[value]} * book.codes[value].length;
   }
   return bits / 8 > Index{kStreams} * size;
 }
@@ -54,19 +67,24 @@ void write_header(std::uint8_t* header, const StreamMode& mode, const Dictionary
   for (int i = 0; i < mode.dictionary_size; ++i) header[mode.header_position(i)] = dictionary[i];
 }
 
-template <class Encoder>
-StoredBlock encode_with(const Streams& streams, int size, const StreamMode& mode) {
-  const Histogram histogram = count_values(streams, size);
-  const Dictionary dictionary = most_frequent(histogram);
-  const CodeBook codes = make_code_book(dictionary, mode);
-  if (is_incompressible(histogram, codes, dictionary[0], size)) return store_raw(streams, size);
+}  // namespace
 
-  const Encoder encoder(codes, dictionary[0]);
+StoredBlock encode_block(const Streams& streams, int size, Mode which,
+                         const kernels::Encoder& encoder) {
+  const StreamMode& mode = which == Mode::low ? kLowSparse : kHighSparse;
+  const auto encode = which == Mode::low ? encoder.low_sparse : encoder.high_sparse;
+  Histogram histogram{};
+  for (int stream = 0; stream < kStreams; ++stream)
+    encoder.count_values(streams.bytes + stream * Streams::kStride, size, histogram.data());
+  const Dictionary dictionary = most_frequent(histogram);
+  const kernels::CodeBook book = make_code_book(dictionary, mode);
+  if (is_incompressible(histogram, book, size)) return store_raw(streams, size);
+
   EncodedStream encoded[kStreams];
   int lengths[kStreams];
   for (int stream = 0; stream < kStreams; ++stream) {
     const std::uint8_t* const bytes = streams.bytes + stream * Streams::kStride;
-    lengths[stream] = kHeaderBytes + encoder.encode(bytes, size, encoded[stream].packets);
+    lengths[stream] = kHeaderBytes + encode(bytes, size, book, encoded[stream].packets);
     if (lengths[stream] > size) return store_raw(streams, size);
     write_header(encoded[stream].header, mode, dictionary, bytes, size);
   }
@@ -78,13 +96,6 @@ StoredBlock encode_with(const Streams& streams, int size, const StreamMode& mode
                 length - lengths[stream]);
   }
   return {interleave(encoded, sizeof(EncodedStream), length), true};
-}
-
-}  // namespace
-
-StoredBlock encode_block(const Streams& streams, int size, Mode mode) {
-  return mode == Mode::low ? encode_with<LowSparseEncoder>(streams, size, kLowSparse)
-                           : encode_with<HighSparseEncoder>(streams, size, kHighSparse);
 }
 
 }  // namespace linsparse::codec

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "format/streams.h"
+#include "kernels/kernels.h"
 #include "linsparse/compress.h"
 
 namespace linsparse::codec {
@@ -15,6 +16,7 @@ struct StoredBlock {
 };
 
 /// `size` is each stream's.
-StoredBlock encode_block(const format::Streams& streams, int size, Mode mode);
+StoredBlock encode_block(const format::Streams& streams, int size, Mode which,
+                         const kernels::Encoder& encoder);
 
 }  // namespace linsparse::codec

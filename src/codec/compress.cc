@@ -67,7 +67,7 @@ std::string_view name(Mode mode) { return kModes.of(mode); }
 Mode parse_mode(std::string_view name) { return kModes.parse(name); }
 
 Compressed compress(Int8View dense, Mode mode, const Options& options) {
-  kernels::select(options);  // The encoder needs no kernels, but a wrong name is still an error.
+  const kernels::Encoder& encoder = *kernels::select(options).encoder;
   const format::Grid grid(dense.rows(), dense.cols());
   const int threads = thread_count(options.threads, grid.blocks(),
                                    static_cast<double>(grid.blocks()) * kEncodeNanoseconds);
@@ -77,7 +77,7 @@ Compressed compress(Int8View dense, Mode mode, const Options& options) {
     const BlockExtent extent = grid.extent(block);
     codec::copy_to_streams(codec::part_in_block(dense, extent, 0), extent, *streams[worker]);
     const int size = static_cast<int>(extent.rows * extent.cols) / format::kStreams;
-    assembler.add(block, codec::encode_block(*streams[worker], size, mode));
+    assembler.add(block, codec::encode_block(*streams[worker], size, mode, encoder));
   });
   return assembler.finish();
 }

@@ -74,27 +74,11 @@ void sort_until(Entry* first, Entry* last, const Entry* needed_end, int depth) {
 
 }  // namespace
 
-Histogram count_values(const format::Streams& streams, int size) {
-  // Neighbouring bytes count in tables of their own, or equal ones would wait for each other.
-  constexpr int kTables = 8;
-  std::uint32_t tables[kTables][256 + 8] = {};
-  for (int stream = 0; stream < format::kStreams; ++stream) {
-    const std::uint8_t* const bytes = streams.bytes + stream * format::Streams::kStride;
-    for (int i = 0; i < size; i += kTables) {
-      for (int table = 0; table < kTables; ++table) ++tables[table][bytes[i + table]];
-    }
-  }
-  Histogram histogram{};
-  for (const auto& table : tables) {
-    for (int value = 0; value < 256; ++value) histogram[value] += table[value];
-  }
-  return histogram;
-}
-
 format::Dictionary most_frequent(const Histogram& histogram) {
   Entry entries[256];
   for (int value = 0; value < 256; ++value) {
-    entries[value] = {static_cast<std::uint16_t>(histogram[value]), static_cast<std::uint8_t>(value)};
+    entries[value] = {static_cast<std::uint16_t>(histogram[value]),
+                      static_cast<std::uint8_t>(value)};
   }
   sort_until(entries, entries + 256, entries + format::kMaxDictionary, 0);
   format::Dictionary dictionary;

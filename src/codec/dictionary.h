@@ -5,14 +5,10 @@
 #include <cstdint>
 
 #include "format/codes.h"
-#include "format/streams.h"
 
 namespace linsparse::codec {
 
 using Histogram = std::array<std::uint32_t, 256>;
-
-/// How often each byte value occurs in four streams of `size` bytes.
-Histogram count_values(const format::Streams& streams, int size);
 
 /// The most frequent values, in the order that GNU libstdc++'s `std::sort` leaves them.
 format::Dictionary most_frequent(const Histogram& histogram);

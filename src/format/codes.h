@@ -10,15 +10,15 @@ namespace linsparse::format {
 
 /// A code as it lies in a packet, first bit lowest.
 struct Code {
-  std::uint16_t bits = 0;
-  std::uint8_t length = 0;
+  std::uint16_t bits;
+  std::uint16_t length;
 };
 
 constexpr int kLongestCode = 12;
 
 /// `number` is the code as the format's tables write it, first bit highest.
 constexpr Code make_code(int number, int length) {
-  Code code{0, static_cast<std::uint8_t>(length)};
+  Code code{0, static_cast<std::uint16_t>(length)};
   for (int bit = 0; bit < length; ++bit) code.bits |= (number >> bit & 1) << (length - 1 - bit);
   return code;
 }
@@ -33,7 +33,8 @@ constexpr Code literal_code(int byte) { return make_code(0b1111 << 8 | byte, kLo
 
 constexpr Code kEndMark = slot_code(kEndSlot);
 
-/// A slot yields `count` copies of a dictionary entry. The invalid slot and the end mark yield none.
+/// A slot yields `count` copies of a dictionary entry. The invalid slot and the end mark yield
+/// none.
 struct Slot {
   std::uint8_t entry = 0;
   std::uint8_t count = 0;

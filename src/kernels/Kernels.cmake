@@ -11,14 +11,15 @@ function(linsparse_add_kernels)
 endfunction()
 
 target_sources(linsparse PRIVATE kernels/dispatch.cc kernels/gather_table.cc)
-linsparse_add_kernels(SOURCES portable/dequantizer.cc portable/multiplier.cc)
+linsparse_add_kernels(SOURCES portable/dequantizer.cc portable/encoder.cc portable/multiplier.cc)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   set(avx2 -mavx2 -mbmi -mbmi2 -mf16c -mpopcnt)
   set(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni)
-  set(vbmi -mavx512vbmi)
+  set(vbmi -mavx512vbmi -mavx512vbmi2)
   target_compile_definitions(linsparse PRIVATE LINSPARSE_X86_KERNELS)
-  linsparse_add_kernels(SOURCES avx2/decoder.cc avx2/dequantizer.cc avx2/multiplier.cc FLAGS ${avx2})
+  linsparse_add_kernels(SOURCES avx2/decoder.cc avx2/dequantizer.cc avx2/encoder.cc avx2/multiplier.cc
+                        FLAGS ${avx2})
   linsparse_add_kernels(SOURCES avx512/dequantizer.cc avx512/multiplier.cc FLAGS ${avx512})
   linsparse_add_kernels(SOURCES avx512/decoder.cc FLAGS ${avx512} ${vbmi})
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")

@@ -25,17 +25,18 @@ void add_vector_sets(std::vector<KernelSet>& sets) {
   }
 #ifdef LINSPARSE_EMULATE_AVX512
   const bool has_vnni = true;
-  const bool has_vbmi = true;
+  const bool has_vbmi2 = true;
 #else
   const bool has_vnni = __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
                         __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512vnni");
-  const bool has_vbmi = __builtin_cpu_supports("avx512vbmi");
+  const bool has_vbmi2 =
+      __builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512vbmi2");
 #endif
   if (has_vnni) {
-    sets.push_back({"avx512", has_vbmi ? &kAvx512Decoder : &kAvx2Decoder, &kAvx512Multiplier,
-                    &kAvx512Dequantizer});
+    sets.push_back({"avx512", has_vbmi2 ? &kAvx512Decoder : &kAvx2Decoder, &kAvx2Encoder,
+                    &kAvx512Multiplier, &kAvx512Dequantizer});
   }
-  sets.push_back({"avx2", &kAvx2Decoder, &kAvx2Multiplier, &kAvx2Dequantizer});
+  sets.push_back({"avx2", &kAvx2Decoder, &kAvx2Encoder, &kAvx2Multiplier, &kAvx2Dequantizer});
 }
 
 #elif defined(LINSPARSE_ARM_KERNELS)
@@ -47,8 +48,8 @@ void add_vector_sets(std::vector<KernelSet>& sets) {
   const bool has_dot_product = false;
 #endif
   // On this architecture the portable multiplier compiles to plain NEON.
-  sets.push_back({"neon", &kNeonDecoder, has_dot_product ? &kNeonMultiplier : &kPortableMultiplier,
-                  &kNeonDequantizer});
+  sets.push_back({"neon", &kNeonDecoder, &kPortableEncoder,
+                  has_dot_product ? &kNeonMultiplier : &kPortableMultiplier, &kNeonDequantizer});
 }
 
 #else
@@ -62,7 +63,8 @@ const std::vector<KernelSet>& available_sets() {
   static const auto* const sets = [] {
     auto* best_first = new std::vector<KernelSet>;
     add_vector_sets(*best_first);
-    best_first->push_back({"portable", nullptr, &kPortableMultiplier, &kPortableDequantizer});
+    best_first->push_back(
+        {"portable", nullptr, &kPortableEncoder, &kPortableMultiplier, &kPortableDequantizer});
     return best_first;
   }();
   return *sets;
@@ -72,7 +74,8 @@ const std::vector<KernelSet>& available_sets() {
 
 const KernelSet& select(const Options& options) {
   const char* const variable = "LINSPARSE_KERNELS";
-  const char* const name = options.kernels.empty() ? std::getenv(variable) : options.kernels.c_str();
+  const char* const name =
+      options.kernels.empty() ? std::getenv(variable) : options.kernels.c_str();
   if (name == nullptr || *name == '\0') return available_sets().front();
   for (const KernelSet& set : available_sets()) {
     if (set.name == name) return set;

@@ -11,6 +11,7 @@ namespace linsparse::kernels {
 struct KernelSet {
   std::string_view name;
   const Decoder* decoder;  ///< Null if the scalar decoder does it all.
+  const Encoder* encoder;
   const Multiplier* multiplier;
   const Dequantizer* dequantizer;
 };

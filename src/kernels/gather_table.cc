@@ -6,7 +6,7 @@ constexpr GatherTable kGatherTable = [] {
   constexpr int kLowValues = 243;
   GatherTable table{};
   for (int number = 0; number < 9 * kLowValues; ++number) {
-    std::uint8_t* const entry = table.entries[number / kLowValues][number % kLowValues];
+    std::uint8_t* const entry = table.shuffles[number / kLowValues * 256 + number % kLowValues];
     std::uint8_t length = 0;
     for (int position = 0, counts = number; counts != 0; ++position, counts /= 3) {
       for (int copy = counts % 3; copy > 0; --copy) entry[length++] = position;

@@ -12,8 +12,11 @@ constexpr int kGroupDigits = 7;
 struct GatherTable {
   static constexpr int kLowDigits = 5;
 
-  /// `[high][low]`: the position of each byte yielded.
-  alignas(64) std::uint8_t entries[9][256][16];
+  /// The position of each byte yielded.
+  using Shuffle = std::uint8_t[16];
+
+  /// At 256 · high + low.
+  alignas(64) Shuffle shuffles[9 * 256];
 };
 
 extern const GatherTable kGatherTable;

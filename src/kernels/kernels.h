@@ -1,12 +1,13 @@
 // The interface between the driver and the code for one instruction set.
 //
 // Kernels neither allocate, schedule nor throw. They are built with their own compiler flags, so
-// this header holds only data: an inline function here could reach the linker as AVX-512 code.
+// they call no inline function of another file: its AVX-512 copy could be the one that is linked.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 
+#include "format/codes.h"
 #include "format/streams.h"
 
 namespace linsparse::kernels {
@@ -42,6 +43,27 @@ struct Decoder {
   /// completes the stream. It may stop sooner. All judgement is left to the one decoder that takes
   /// over from there, which is why every kernel set refuses the same input in the same words.
   Progress (*decode_packets)(const CodedStream& stream, std::uint8_t* out);
+};
+
+// Encoding.
+
+struct CodeBook {
+  format::Code codes[256];  ///< For a single copy of each byte value.
+  std::uint8_t run_value;   ///< The dictionary's first entry.
+};
+
+/// The most packets that a stream takes: all literals, five to a packet, and the end mark.
+constexpr int kMaxPackets = format::kMaxStreamBytes / 5 + 2;
+
+struct Encoder {
+  /// Adds to `counts`, which has 256 entries, how often each value occurs in a stream.
+  void (*count_values)(const std::uint8_t* bytes, int size, std::uint32_t* counts);
+  /// Writes the packets for `size` bytes, and returns their length in bytes up to the end mark's
+  /// last bit. It reads up to 64 bytes past the stream's end.
+  using Encode = int (*)(const std::uint8_t* bytes, int size, const CodeBook& book,
+                         std::uint64_t* packets);
+  Encode low_sparse;
+  Encode high_sparse;
 };
 
 // Tiles: a block's weights, laid out for dot-product instructions.
@@ -136,11 +158,12 @@ struct Dequantizer {
 };
 
 // Each is defined by the file of that name in its instruction set's folder. They are chosen one by
-// one, because a CPU can have VNNI without VBMI, or NEON without dot products.
+// one, because a CPU can have VNNI without VBMI2, or NEON without dot products.
 
 extern const Multiplier kPortableMultiplier, kAvx2Multiplier, kAvx512Multiplier, kNeonMultiplier;
 extern const Dequantizer kPortableDequantizer, kAvx2Dequantizer, kAvx512Dequantizer,
     kNeonDequantizer;
+extern const Encoder kPortableEncoder, kAvx2Encoder;
 extern const Decoder kAvx2Decoder, kAvx512Decoder, kNeonDecoder;
 
 }  // namespace linsparse::kernels

@@ -16,7 +16,10 @@ std::uint32_t crc32(Bytes bytes) {
   return ~crc;
 }
 
-TEST(Compress, GivesTheVendorsKnownAnswersAtAnyThreadCount) {
+using Compress = EachKernelSet;
+ON_EACH_KERNEL_SET(Compress);
+
+TEST_P(Compress, GivesTheVendorsKnownAnswersAtAnyThreadCount) {
   const struct {
     Index n, k;
     std::uint64_t zero_percent;
@@ -42,7 +45,7 @@ TEST(Compress, GivesTheVendorsKnownAnswersAtAnyThreadCount) {
     ASSERT_EQ(crc32(dense), answer.dense_crc);
     for (const int threads : {1, 7}) {
       const Compressed compressed =
-          compress({dense.data(), answer.n, answer.k}, answer.mode, {{}, false, threads, ""});
+          compress({dense.data(), answer.n, answer.k}, answer.mode, options(threads));
       EXPECT_EQ(compressed.weight.size(), answer.weight_size);
       EXPECT_EQ(crc32(compressed.weight), answer.weight_crc);
       EXPECT_EQ(crc32(compressed.index), answer.index_crc);
@@ -50,16 +53,17 @@ TEST(Compress, GivesTheVendorsKnownAnswersAtAnyThreadCount) {
   }
 }
 
-TEST(Compress, TakesAnyStrides) {
+TEST_P(Compress, TakesAnyStrides) {
   const Int8Matrix dense = random_matrix(150, 300, Distribution::bell, 1);
   const Int8Matrix transposed = dense.transpose();
-  EXPECT_EQ(compress(transposed.transpose()).weight, compress(dense).weight);
+  EXPECT_EQ(compress(transposed.transpose(), Mode::low, options()).weight, compress(dense).weight);
   EXPECT_EQ(compress(dense.block(3, 5, 140, 270)).weight,
             compress(Int8Matrix(dense.block(3, 5, 140, 270))).weight);
 }
 
-TEST(Compress, StoresFullRangeBlocksRaw) {
-  const Compressed compressed = compress(random_matrix(128, 256, Distribution::uniform, 1));
+TEST_P(Compress, StoresFullRangeBlocksRaw) {
+  const Compressed compressed =
+      compress(random_matrix(128, 256, Distribution::uniform, 1), Mode::low, options());
   const IndexEntry entry = read_index_entry(compressed.index, 0);
   EXPECT_FALSE(entry.coded);
   EXPECT_EQ(entry.length, 128 * 256);

@@ -39,7 +39,7 @@ TEST_P(Decompress, UndoesCompressAtEdgeSizes) {
     for (const Index k : {1, 32, 33, 255, 256, 257, 600}) {
       ++seed;
       const Int8Matrix dense = random_matrix(n, k, Distribution(seed % 4), seed);
-      const Compressed compressed = compress(dense, Mode(seed % 3 / 2));
+      const Compressed compressed = compress(dense, Mode(seed % 3 / 2), options());
       const Guarded<std::int8_t> out(n * k);
       decompress(compressed, {out.data(), n, k}, options());
       EXPECT_EQ(std::memcmp(out.data(), dense.data(), n * k), 0) << n << " x " << k;
@@ -58,7 +58,7 @@ TEST_P(Decompress, UndoesCompressForEverySpreadOfValues) {
         value = static_cast<std::int8_t>(in_run ? 77 : random.between(-spread, spread));
       }
       for (const Mode mode : {Mode::low, Mode::high}) {
-        EXPECT_TRUE(same_bits(decompress(compress(dense, mode), options()), dense));
+        EXPECT_TRUE(same_bits(decompress(compress(dense, mode, options()), options()), dense));
       }
     }
   }

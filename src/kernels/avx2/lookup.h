@@ -9,6 +9,10 @@ namespace {
 /// A vector's worth of one stream's stored bytes.
 LINSPARSE_INLINE U8 load_pieces(const std::uint8_t* stored) { return load<U8>(stored); }
 
+LINSPARSE_INLINE U8 select_by_sign(I8 signs, U8 if_negative, U8 otherwise) {
+  return U8(_mm256_blendv_epi8(Raw(otherwise), Raw(if_negative), Raw(signs)));
+}
+
 /// table[i] for i in 0 … 15, and 0 for negative i.
 LINSPARSE_INLINE U8 lookup16(Segment table, I8 i) {
   return U8(_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(__m128i(table)), Raw(i)));

@@ -11,6 +11,10 @@ LINSPARSE_INLINE U8 load_pieces(const std::uint8_t* stored) {
   return join(load<__m256i>(stored), load<__m256i>(stored + format::kStoredStride));
 }
 
+LINSPARSE_INLINE U8 select_by_sign(I8 signs, U8 if_negative, U8 otherwise) {
+  return signs < 0 ? if_negative : otherwise;
+}
+
 LINSPARSE_INLINE U8 lookup16(Segment table, I8 i) {
   return U8(_mm512_shuffle_epi8(_mm512_broadcast_i32x4(__m128i(table)), Raw(i)));
 }

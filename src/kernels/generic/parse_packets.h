@@ -27,7 +27,6 @@ namespace linsparse::kernels {
 namespace {
 
 constexpr int kBatchPackets = kVectorBytes;
-constexpr int kBatchPieces = kBatchPackets * format::kPacketBytes / format::kStoredPiece;
 
 constexpr int kLowestStep = -32;
 constexpr int kSteps = 48;
@@ -38,6 +37,10 @@ constexpr int step_of_slot(int slot) {
   if (slot < 23) return slot - 21 + 8;
   return slot - 23 - 16;
 }
+
+/// As unsigned bytes, these two steps are the highest. The first is invalid in low-sparse mode.
+constexpr auto kInvalidStep = static_cast<std::uint8_t>(step_of_slot(format::kEndSlot - 1));
+constexpr auto kEndStep = static_cast<std::uint8_t>(step_of_slot(format::kEndSlot));
 
 /// A byte for each step, from one for each slot. Steps that end no code get 0.
 LINSPARSE_INLINE Table48 table_by_step(const std::uint8_t* by_slot) {
@@ -102,8 +105,8 @@ LINSPARSE_INLINE void parse_packets(const std::uint8_t* pieces, const Table48& v
   for (int position = 0; position < format::kPacketDigits; ++position) {
     const U8 digit = digit_at(bytes, position);
     last_8_bits = (shift_left(last_8_bits, 3) & 0xF8) | digit;
-    const I8 step = literal_signs[0] < 0 ? I8{} + 5 : I8(state + digit);
-    const U8 value = literal_signs[1] < 0 ? last_8_bits : lookup48(values, step);
+    const I8 step = I8(select_by_sign(literal_signs[0], U8{} + 5, state + digit));
+    const U8 value = select_by_sign(literal_signs[1], last_8_bits, lookup48(values, step));
     use(position, Row{step, literal_signs[1], value});
     state = lookup16(kNextState, step);
     literal_signs[1] = literal_signs[0];

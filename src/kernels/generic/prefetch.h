@@ -7,6 +7,8 @@
 namespace linsparse::kernels {
 namespace {
 
+constexpr int kCacheLine = 64;
+
 /// Spreads a `Lookahead` evenly over a loop's iterations.
 class Prefetcher {
  public:
@@ -20,7 +22,7 @@ class Prefetcher {
     LINSPARSE_UNROLL
     for (int line = 0; line < Lines; ++line) {
       // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie past any object.
-      __builtin_prefetch(reinterpret_cast<const void*>(address_ + line * 64), 0, 2);
+      __builtin_prefetch(reinterpret_cast<const void*>(address_ + line * kCacheLine), 0, 2);
     }
     address_ += stride_;
   }

@@ -3,6 +3,7 @@
 // A wide tile holds weight + WideOffset, for instructions that want one operand unsigned.
 #pragma once
 
+#include "kernels/generic/marks.h"
 #include "kernels/generic/transpose.h"
 #include "kernels/kernels.h"
 
@@ -10,7 +11,6 @@ namespace linsparse::kernels {
 namespace {
 
 constexpr int kLineVectors = kLineBytes / kVectorBytes;
-constexpr int kMaxLines = format::kBlockBytes / kLineBytes;
 
 /// Each segment takes 4 quads from each of 4 rows and transposes them.
 template <std::uint8_t WideOffset>
@@ -41,28 +41,14 @@ void pack(const format::Streams& streams, int first_row, int rows, int cols, std
   }
 }
 
-/// The outliers that remain to be listed in one line.
-struct Marks {
-  std::uint64_t bytes[kMaxLines + kMaxOutliers + 1];
-  std::uint16_t line[kMaxLines + kMaxOutliers + 1];
-  int count = 0;
-
-  /// Without a branch, since half of all lines have an outlier and no predictor can tell which.
-  LINSPARSE_INLINE void add_unless_empty(int line_number, std::uint64_t marked_bytes) {
-    bytes[count] = marked_bytes;
-    line[count] = static_cast<std::uint16_t>(line_number);
-    count += marked_bytes != 0 ? 1 : 0;
-  }
-};
-
 template <std::uint8_t WideOffset>
 int narrow(const Tile& wide, std::uint8_t* __restrict lines, Outlier* __restrict outliers) {
   const int panel_lines = wide.cols / kQuad;
-  const int limit = wide.panels * kPanelRows * wide.cols / kWeightsPerOutlier;
+  const unsigned limit = wide.panels * kPanelRows * wide.cols / kWeightsPerOutlier;
   const std::uint8_t* const first_line = wide.lines;
   const std::uint8_t* source = first_line;
   Marks marks;
-  int outlier_count = 0;
+
   for (int panel = 0; panel < wide.panels; ++panel) {
     for (int quad = 0; quad < panel_lines; quad += 2, source += 2 * kLineBytes) {
       std::uint64_t marked[2] = {};
@@ -78,28 +64,22 @@ int narrow(const Tile& wide, std::uint8_t* __restrict lines, Outlier* __restrict
         }
         store(lines, nibbles[0] | U8(U16(nibbles[1]) << 4));
       }
-      LINSPARSE_UNROLL
-      for (int i = 0; i < 2; ++i) {
-        marks.add_unless_empty(panel << 8 | (quad + i), marked[i]);
-        outlier_count += __builtin_popcountll(marked[i]);
-      }
+      marks.add_line(marked[0]);
+      marks.add_line(marked[1]);
     }
-    if (outlier_count > limit) return -1;
+    if (marks.count() > limit) return -1;
   }
 
-  // Take one outlier from each entry, and queue the entry again if it has more.
-  for (int i = 0; i < outlier_count; ++i) {
-    const std::uint64_t marked = marks.bytes[i];
-    const int panel = marks.line[i] >> 8;
-    const int quad = marks.line[i] & 0xFF;
-    const unsigned byte = __builtin_ctzll(marked);
-    const std::uint8_t stored = first_line[(panel * panel_lines + quad) * kLineBytes + byte];
-    outliers[i] = {static_cast<std::uint8_t>(panel * kPanelRows + byte / kQuad),
+  const unsigned reciprocal = (1 << 16) / panel_lines + 1;  // Exact for 512 lines, and no division.
+  marks.take_each([&](unsigned line, unsigned byte) {
+    const unsigned panel = line * reciprocal >> 16;
+    const unsigned quad = line - panel * panel_lines;
+    const std::uint8_t stored = first_line[line * kLineBytes + byte];
+    *outliers++ = {static_cast<std::uint8_t>(panel * kPanelRows + byte / kQuad),
                    static_cast<std::uint8_t>(quad * kQuad + byte % kQuad),
                    static_cast<std::int8_t>(stored - WideOffset)};
-    marks.add_unless_empty(marks.line[i], marked & (marked - 1));
-  }
-  return outlier_count;
+  });
+  return static_cast<int>(marks.count());
 }
 
 LINSPARSE_INLINE U8 low_nibbles(U8 bytes) { return bytes & 0x0F; }

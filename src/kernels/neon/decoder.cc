@@ -1,9 +1,10 @@
 #include "kernels/neon/lookup.h"
 
 #include "kernels/generic/decode.h"
+#include "kernels/generic/low_sparse_batch.h"
 
 namespace linsparse::kernels {
 
-constexpr Decoder kNeonDecoder = {decode_packets};
+constexpr Decoder kNeonDecoder = {decode_packets<LowSparseBatch>};
 
 }  // namespace linsparse::kernels

@@ -8,6 +8,10 @@ namespace {
 
 LINSPARSE_INLINE U8 load_pieces(const std::uint8_t* stored) { return load<U8>(stored); }
 
+LINSPARSE_INLINE U8 select_by_sign(I8 signs, U8 if_negative, U8 otherwise) {
+  return signs < 0 ? if_negative : otherwise;
+}
+
 LINSPARSE_INLINE U8 lookup16(Segment table, I8 i) { return vqtbl1q_u8(table, U8(i)); }
 
 using Table48 = uint8x16x3_t;

@@ -35,7 +35,6 @@ LINSPARSE_INLINE void store_segments(void* target, int /*stride*/, U8 bytes) {
 
 /// Bit i tells whether byte i is above `limit`.
 LINSPARSE_INLINE std::uint64_t bits_above(U8 bytes, std::uint8_t limit) {
-  using U64 = std::uint64_t __attribute__((vector_size(kVectorBytes)));
   const U64 flags = U64((bytes > limit) & 1);
   constexpr std::uint64_t kGatherFlags = 0x0102040810204080;
   return flags[0] * kGatherFlags >> 56 | flags[1] * kGatherFlags >> 56 << 8;
@@ -43,7 +42,6 @@ LINSPARSE_INLINE std::uint64_t bits_above(U8 bytes, std::uint8_t limit) {
 
 /// sums[i] += x[i] · weight, for 8 values of i.
 LINSPARSE_INLINE void add_8_products(std::int32_t* sums, const std::int8_t* x, std::int8_t weight) {
-  using U64 = std::uint64_t __attribute__((vector_size(kVectorBytes)));
   const U8 bytes = U8(U64{load<std::uint64_t>(x)});
   const I16 products = (I16(zip_low(bytes, bytes)) >> 8) * weight;
   using Wide = std::uint32_t __attribute__((vector_size(2 * kVectorBytes)));
