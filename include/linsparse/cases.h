@@ -53,9 +53,10 @@ std::vector<std::string> probe_names();
 /// The suite's case of this name. The seed changes its values, and never what it covers.
 Case make_case(std::string_view name, std::uint64_t seed = kDefaultSeed);
 
-/// A case of any shape, with a weight from `distribution` and x from all of int8.
+/// A case of any shape, with a weight from `distribution` and x from all of int8. With
+/// `strict`, throws for a case that `Options::strict` would refuse.
 Case random_case(const Shape& x_shape, Index n, Distribution distribution = Distribution::bell,
-                 Mode mode = Mode::low, std::uint64_t seed = kDefaultSeed);
+                 Mode mode = Mode::low, std::uint64_t seed = kDefaultSeed, bool strict = false);
 
 /// How a backend did on one call.
 struct Finding {

@@ -16,10 +16,7 @@ inline void check_tolerance(const Tolerance& tolerance) {
 }
 
 inline void check_actual_shape(HalfView actual, Index rows, Index cols) {
-  if (actual.rows() != rows || actual.cols() != cols) {
-    fail(Status::invalid_tensor_dim, "actual: expected shape [{}, {}], found [{}, {}]", rows, cols,
-         actual.rows(), actual.cols());
-  }
+  detail::check_shape("actual", actual.rows(), actual.cols(), rows, cols);
   detail::checked_cols("actual", rows, cols);
 }
 

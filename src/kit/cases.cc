@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "api/checks.h"
 #include "kit/recipes.h"
 #include "support/text.h"
 
@@ -96,7 +97,8 @@ Case make_case(std::string_view name, std::uint64_t seed) {
 }
 
 Case random_case(const Shape& x_shape, Index n, Distribution distribution, Mode mode,
-                 std::uint64_t seed) {
+                 std::uint64_t seed, bool strict) {
+  output_shape(x_shape, n, strict);
   SplitMix64 random(seed);
   Case inputs = ordinary_case(x_shape, n, distribution, random);
   inputs.name = text("{}_m{}_k{}_n{}{}", name(distribution), inputs.m, inputs.k, n,
@@ -104,6 +106,7 @@ Case random_case(const Shape& x_shape, Index n, Distribution distribution, Mode 
   inputs.covers = "a chosen shape and distribution";
   inputs.mode = mode;
   kit::compress_weight(inputs);
+  check_weight(inputs.compressed(), strict);
   return inputs;
 }
 

@@ -6,5 +6,6 @@
 namespace linsparse::cli {
 
 Commands core_commands();
+Commands kit_commands();
 
 }  // namespace linsparse::cli

@@ -13,6 +13,7 @@ namespace {
 // In the order that --help lists them.
 constexpr Commands (*kFamilies[])() = {
     core_commands,
+    kit_commands,
 };
 
 Exit dispatch(int argc, const char* const* argv) {

@@ -9,5 +9,7 @@ void bind_numerics(nb::module_& module);
 void bind_operator(nb::module_& module);
 void bind_codec(nb::module_& module);
 void bind_reference(nb::module_& module);
+void bind_kit_results(nb::module_& module);
+void bind_kit_cases(nb::module_& module);
 
 }  // namespace linsparse::python

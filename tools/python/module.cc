@@ -63,4 +63,6 @@ NB_MODULE(_core, module) {
   bind_operator(module);
   bind_codec(module);
   bind_reference(module);
+  bind_kit_results(module);
+  bind_kit_cases(module);
 }

@@ -6,7 +6,7 @@
 Arrays are NumPy arrays or CPU torch tensors, with any strides. No value is ever cast.
 """
 
-from linsparse import reference
+from linsparse import reference, testing
 from linsparse._core import (
     Layer,
     Numerics,
@@ -45,4 +45,5 @@ __all__ = [
     "npu_matmul_compress_dequant",
     "read_deq_scale",
     "reference",
+    "testing",
 ]

@@ -1,0 +1,119 @@
+#include <algorithm>
+#include <set>
+
+#include "io/input.h"
+#include "io/npy.h"
+#include "kit/case_folders.h"
+#include "kit/listing.h"
+#include "support/text.h"
+
+namespace linsparse::kit {
+namespace {
+
+constexpr Index kMaxManifestBytes = 10'000'000;
+
+bool is_case(const io::Path& folder) {
+  return may_exist(folder / "x.npy") || may_exist(folder / "weight.npy");
+}
+
+std::set<std::string> case_subfolders(const io::Path& folder) {
+  std::set<std::string> names;
+  for (const auto& entry : list_folder(folder)) {
+    if (is_case(entry.path())) names.insert(entry.path().filename());
+  }
+  return names;
+}
+
+std::string_view first_field(std::string_view line) {
+  constexpr std::string_view kAround = " \"";
+  line = line.substr(0, line.find_first_of(",;\t"));
+  line.remove_prefix(std::min(line.find_first_not_of(kAround), line.size()));
+  return line.substr(0, line.find_last_not_of(kAround) + 1);
+}
+
+/// The manifest's first column, which shows when a whole case has gone missing.
+std::set<std::string> listed_names(const io::Path& path) {
+  if (!may_exist(path)) return {};
+  const io::InputFile file(path);
+  std::string_view rest = file.bytes().chars();
+  if (file.bytes().size() > kMaxManifestBytes) {
+    fail(Status::invalid_file, "{}: expected at most {} bytes, found {}", file.name(),
+         kMaxManifestBytes, rest.size());
+  }
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  if (rest.substr(0, kByteOrderMark.size()) == kByteOrderMark)
+    rest.remove_prefix(kByteOrderMark.size());
+
+  std::vector<std::string_view> fields;
+  while (!rest.empty()) {
+    const std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
+    rest.remove_prefix(std::min(line.size() + 1, rest.size()));
+    if (!first_field(line).empty()) fields.push_back(first_field(line));
+  }
+  if (fields.empty() || fields.front() != "name") {
+    fail(Status::invalid_file,
+         "{}: expected UTF-8 text whose first column is headed \"name\", found \"{}\"", file.name(),
+         fields.empty() ? "" : io::excerpt(fields.front()));
+  }
+  return {fields.begin() + 1, fields.end()};
+}
+
+io::Tensor read_actual(const io::Path& folder, const Shape& shape) {
+  const io::Path npy = folder / "actual.npy";
+  const io::Path raw = folder / "actual.bin";
+  if (may_exist(npy) == may_exist(raw)) {
+    fail(Status::invalid_file, may_exist(npy)
+                                   ? "both actual.npy and actual.bin are there: remove the older"
+                                   : "actual.npy is missing");
+  }
+  if (may_exist(raw)) return {io::Dtype::float16, shape, io::InputFile(raw).bytes(), shown(raw)};
+  io::Tensor actual = io::read_npy(npy);
+  check_output(actual, shape);
+  return actual;
+}
+
+void check_case(const io::Path& folder, const Tolerance& tolerance, const Options& options,
+                Result& result) {
+  const io::Operands operands = io::load_case(folder);
+  const Shape shape = operands.output_shape();
+  // Whatever is wrong with this one file is the backend's failure, and not bad input.
+  result.outcome = Outcome::failed;
+  const io::Tensor actual = read_actual(folder, shape);
+  result.outcome = Outcome::error;
+  judge(operands, actual, tolerance, options, result);
+}
+
+}  // namespace
+
+bool holds_cases(const io::Path& folder) {
+  return !case_subfolders(folder).empty() || is_case(folder) || may_exist(folder / kManifest);
+}
+
+Results check_cases(const io::Path& folder, const Tolerance& tolerance, const Options& options) {
+  const std::set<std::string> present = case_subfolders(folder);
+  if (present.empty() && is_case(folder)) {
+    return examine_all("case", {folder}, tolerance, options,
+                       [&](Index, const Options& inner, Result& result) {
+                         check_case(folder, tolerance, inner, result);
+                       });
+  }
+  std::set<std::string> all = listed_names(folder / kManifest);
+  all.insert(present.begin(), present.end());
+  if (all.empty()) {
+    fail(Status::invalid_file, "{}: expected case folders, each with an x.npy, found none",
+         shown(folder));
+  }
+  const std::vector<std::string> names(all.begin(), all.end());
+  return examine_all(
+      "case", names, tolerance, options, [&](Index i, const Options& inner, Result& result) {
+        // Only names that the folder itself gave become paths.
+        if (present.count(names[i]) == 0) {
+          result.outcome = Outcome::failed;
+          fail(Status::invalid_file,
+               "{} lists this case, but its folder is missing or has no x.npy", kManifest);
+        }
+        check_case(folder / names[i], tolerance, inner, result);
+      });
+}
+
+}  // namespace linsparse::kit
