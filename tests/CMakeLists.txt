@@ -23,6 +23,12 @@ linsparse_add_test(linsparse_tests SOURCES
 # These files share their heavy headers, so as one they compile in a third of the time.
 set_target_properties(linsparse_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|aarch64")
+  add_test(NAME kernel_symbols COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM}
+    "-DOBJECTS=$<JOIN:$<TARGET_OBJECTS:linsparse>,|>"
+    -P ${CMAKE_CURRENT_SOURCE_DIR}/kernels/CheckSymbols.cmake)
+endif()
+
 add_subdirectory(kit)
 
 # The command line's tests. They need pytest, numpy and safetensors, and fail without them.

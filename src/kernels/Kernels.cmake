@@ -17,6 +17,13 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   set(avx2 -mavx2 -mbmi -mbmi2 -mf16c -mpopcnt)
   set(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni)
   set(vbmi -mavx512vbmi -mavx512vbmi2)
+  option(LINSPARSE_EMULATE_AVX512 "For testing: run the avx512 kernels on AVX2, through SIMDe" OFF)
+  if(LINSPARSE_EMULATE_AVX512)
+    set(avx512 ${avx2} -O1 -Wno-psabi -include${PROJECT_SOURCE_DIR}/tests/kernels/avx512_emulation.h)
+    set(vbmi)
+    set_source_files_properties(kernels/dispatch.cc PROPERTIES
+      COMPILE_DEFINITIONS LINSPARSE_EMULATE_AVX512)
+  endif()
   target_compile_definitions(linsparse PRIVATE LINSPARSE_X86_KERNELS)
   linsparse_add_kernels(SOURCES avx2/decoder.cc avx2/dequantizer.cc avx2/encoder.cc avx2/multiplier.cc
                         FLAGS ${avx2})

@@ -10,11 +10,6 @@
 #include <immintrin.h>
 #pragma GCC diagnostic pop
 
-#ifdef LINSPARSE_EMULATE_AVX512
-#define SIMDE_ENABLE_NATIVE_ALIASES
-#include <simde/x86/avx512.h>
-#endif
-
 #define LINSPARSE_VECTOR_BYTES 64
 #include "kernels/generic/vector.h"
 #include "kernels/x86.h"

@@ -12,8 +12,10 @@ constexpr int kCacheLine = 64;
 /// Spreads a `Lookahead` evenly over a loop's iterations.
 class Prefetcher {
  public:
+  /// With nothing to load it aims at itself, since prefetching an unmapped address is slow.
   Prefetcher(Lookahead lookahead, int iterations)
-      : address_(reinterpret_cast<std::uintptr_t>(lookahead.start)),
+      : address_(lookahead.size == 0 ? reinterpret_cast<std::uintptr_t>(this)
+                                     : reinterpret_cast<std::uintptr_t>(lookahead.start)),
         stride_((lookahead.size + iterations - 1) / iterations) {}
 
   /// `Lines` is the most cache lines that one iteration may have to cover.
