@@ -39,3 +39,8 @@ if(LINSPARSE_BUILD_TOOLS AND NOT CMAKE_CROSSCOMPILING)
   set_tests_properties(command_line PROPERTIES
     ENVIRONMENT LINSPARSE_CLI=$<TARGET_FILE:linsparse_cli>)
 endif()
+
+option(LINSPARSE_BUILD_FUZZERS "Build the libFuzzer targets, with Clang, ASan and UBSan" OFF)
+if(LINSPARSE_BUILD_FUZZERS)
+  add_subdirectory(fuzz)
+endif()

@@ -1,0 +1,30 @@
+if(NOT CMAKE_CXX_COMPILER_ID MATCHES Clang OR NOT LINSPARSE_BUILD_TOOLS)
+  message(FATAL_ERROR "LINSPARSE_BUILD_FUZZERS needs Clang and LINSPARSE_BUILD_TOOLS")
+endif()
+
+# Everything that links the library is instrumented too.
+set(sanitizers -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all)
+target_compile_options(linsparse PUBLIC ${sanitizers} -gline-tables-only)
+target_link_options(linsparse PUBLIC ${sanitizers})
+
+# Tracing comparisons finds a header's keywords, but only slows loops over weights.
+set(no_tracing -fno-sanitize-coverage=trace-cmp)
+target_compile_options(linsparse PRIVATE ${no_tracing})
+set_source_files_properties(compress_fuzzer.cc weight_fuzzer.cc PROPERTIES
+  COMPILE_OPTIONS ${no_tracing})
+
+add_custom_target(fuzzers)
+function(linsparse_add_fuzzer name)
+  add_executable(fuzz_${name} ${name}_fuzzer.cc)
+  linsparse_configure_target(fuzz_${name})
+  target_compile_options(fuzz_${name} PRIVATE -O1)
+  target_link_libraries(fuzz_${name} PRIVATE linsparse_io ${ARGN})
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  add_dependencies(fuzzers fuzz_${name})
+endfunction()
+
+linsparse_add_fuzzer(compress)
+linsparse_add_fuzzer(dump)
+linsparse_add_fuzzer(npy)
+linsparse_add_fuzzer(safetensors)
+linsparse_add_fuzzer(weight)

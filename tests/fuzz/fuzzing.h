@@ -1,0 +1,60 @@
+// What the fuzzers share.
+#pragma once
+
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "io/printable.h"
+#include "io/tensor.h"
+
+// NOLINTNEXTLINE(*-identifier-naming)
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size);
+
+namespace linsparse::fuzz {
+
+inline void require(bool holds, std::string_view claim) {
+  if (holds) return;
+  std::fprintf(stderr, "false: %s\n", io::printable(claim).c_str());
+  std::abort();
+}
+
+/// A copy with nothing after it, so that ASan sees any read past the end.
+inline io::Blob exact_copy(std::string_view bytes) {
+  return io::Blob::adopt(std::vector<char>(bytes.begin(), bytes.end()));
+}
+
+/// The input before and after its first zero byte. A fuzzer that takes the first part as a header
+/// and writes its length itself keeps that length right through every mutation.
+inline std::pair<std::string, std::string> split_at_zero(std::string_view input) {
+  const std::size_t zero = input.find('\0');
+  return {std::string(input.substr(0, zero)),
+          zero == std::string_view::npos ? "" : std::string(input.substr(zero + 1))};
+}
+
+/// `read(file, name)` may succeed, or throw an `Error` that names the file and is safe to print.
+template <class Read>
+void read_or_refuse(std::string_view file, const Read& read) {
+  const std::string name = "fuzzed";
+  try {
+    read(exact_copy(file), name);
+  } catch (const Error& error) {
+    const std::string message = error.what();
+    require(message.find(name) != std::string::npos, "names the file: " + message);
+    require(io::printable(message) == message, "is safe to print: " + message);
+    require(message.size() < 4096, "is short: " + message);
+  }
+}
+
+inline void check_tensor(const io::Tensor& tensor) {
+  Index size = io::item_size(tensor.dtype());
+  require(reinterpret_cast<Index>(tensor.bytes().data()) % size == 0, "the tensor is aligned");
+  for (const Index extent : tensor.shape()) size *= extent;
+  require(exact_copy(tensor.bytes().chars()).size() == size, "the bytes fill the shape");
+}
+
+}  // namespace linsparse::fuzz
