@@ -1,5 +1,6 @@
 """Running the command line from tests, and making the files that it reads."""
 
+import math
 import os
 import resource
 import subprocess
@@ -37,7 +38,11 @@ class Cli:
             for kind, value in limits.items():
                 resource.setrlimit(kind, (value, value))
 
-        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        streams = {
+            "stdin": subprocess.DEVNULL,
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.PIPE,
+        }
         return subprocess.Popen(
             [self.program, *map(str, arguments)],
             env={**os.environ, **(env or {})},
@@ -83,3 +88,19 @@ def assert_same(actual, expected):
     assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
     bits = f"u{actual.itemsize}"
     np.testing.assert_array_equal(actual.view(bits), expected.view(bits))
+
+
+def npy_bytes(header, data=b""):
+    """A .npy file with any text for a header."""
+    return b"\x93NUMPY\1\0" + len(header).to_bytes(2, "little") + header.encode() + data
+
+
+def safetensors_bytes(header, data=b""):
+    """A safetensors file with any text for a header."""
+    return len(header.encode()).to_bytes(8, "little") + header.encode() + data
+
+
+def sparse_npy(path, shape):
+    """int8 zeros that take no room on disk."""
+    path.write_bytes(npy_bytes(f"{{'descr': '|i1', 'fortran_order': False, 'shape': {shape}}}"))
+    os.truncate(path, path.stat().st_size + math.prod(shape))

@@ -114,7 +114,9 @@ Shape read_dense_shape(const Arguments& arguments, Dtype dtype) {
   }
   const Tensor info = io::load_tensor(arguments.get("--info"), {Dtype::int64});
   const auto values = info.values<std::int64_t>("info");
-  if (values.size() != kInfoSize || values[kInfoK] % io::item_size(dtype) != 0) {
+  const auto is_size = [](Index size) { return size >= 1 && size <= kMaxElements; };
+  if (values.size() != kInfoSize || !is_size(values[kInfoN]) || !is_size(values[kInfoK]) ||
+      values[kInfoK] % io::item_size(dtype) != 0) {
     fail(Status::invalid_tensor_dim, "info: expected the values [8, 8, {}, n, 1] in {}",
          dtype == Dtype::int8 ? "k" : "2k", info.source());
   }
@@ -155,16 +157,16 @@ Exit list_kernels(const Arguments& /*arguments*/) {
 constexpr const char* kRunExamples = R"(Examples:
   linsparse run case -o output.npy
   linsparse run case -o output.npy --numerics ieee --scale-bits 19
-  linsparse run --x x.bin:16x4096 --weight m.safetensors:L.weight --index m.safetensors:L.index \
+  linsparse run --x x.bin:6x320 --weight m.safetensors:L.weight --index m.safetensors:L.index \
       --bias m.safetensors:L.quant_bias --deq-scale m.safetensors:L.deq_scale -o output.npy)";
 
 constexpr const char* kCompressExamples = R"(Examples:
   linsparse compress dense.npy -o layer
-  linsparse compress model.safetensors:model.layers.0.mlp.up_proj.weight -o layer
-  linsparse compress dense.bin:11008x4096 -o layer --mode high)";
+  linsparse compress w8a8s.safetensors:L.weight -o layer
+  linsparse compress dense.bin:192x320 -o layer --mode high)";
 
 constexpr const char* kDecompressExamples = R"(Examples:
-  linsparse decompress --weight weight.npy --index index.npy --n 128 --k 320 -o dense.npy
+  linsparse decompress --weight weight.npy --index index.npy --n 192 --k 320 -o dense.npy
   linsparse decompress --weight weight.npy --index index.npy --info info.npy -o dense.npy)";
 
 constexpr const char* kKernelsExamples = R"(Examples:

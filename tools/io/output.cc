@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <map>
 #include <random>
 #include <system_error>
 #include <vector>
@@ -25,6 +26,20 @@ constexpr std::string_view kPartialPrefix = ".linsparse-partial-";
 Path partial_path(const Path& folder) {
   std::random_device random;
   return folder / text("{}{:08x}{:08x}", kPartialPrefix, random(), random());
+}
+
+// Each unfinished folder's hidden path, and the one that the user gave.
+std::mutex staged_mutex;
+std::map<Path, Path> staged_folders;
+
+std::string shown_name(const Path& path) {
+  const std::lock_guard lock(staged_mutex);
+  for (const auto& [staging, given] : staged_folders) {
+    if (starts_with(path.native(), staging.native())) {
+      return printable((given / path.lexically_relative(staging)).native());
+    }
+  }
+  return printable(path.native());
 }
 
 // Absolute, and without links, so that a rename replaces what a link points to and not the link.
@@ -72,7 +87,7 @@ void write_all(Bytes bytes, const std::string& name, const Write& write_some) {
 
 }  // namespace
 
-OutputFile::OutputFile(const Path& path) : name_(printable(path.native())) {
+OutputFile::OutputFile(const Path& path) : name_(shown_name(path)) {
   struct stat old {};
   const bool exists = stat(path.c_str(), &old) == 0;
   if (exists && (S_ISCHR(old.st_mode) || S_ISFIFO(old.st_mode))) {
@@ -162,11 +177,15 @@ OutputDirectory::OutputDirectory(const Path& path)
   // of its own: it is filled, not replaced.
   staging_ = partial_path(exists ? target_ : target_.parent_path());
   make_folders(staging_);
+  const std::lock_guard lock(staged_mutex);
+  staged_folders.emplace(staging_, path);
 }
 
 OutputDirectory::~OutputDirectory() {
   std::error_code ignored;
   fs::remove_all(staging_, ignored);
+  const std::lock_guard lock(staged_mutex);
+  staged_folders.erase(staging_);
 }
 
 void OutputDirectory::make_folders(const Path& folder) {

@@ -1,0 +1,75 @@
+import re
+import shlex
+
+import numpy as np
+import pytest
+from harness import assert_same
+from safetensors.numpy import save_file
+
+
+def test_version(cli):
+    assert re.fullmatch(r"linsparse \d+\.\d+\.\d+\n", cli("--version").stdout)
+
+
+def test_every_command_has_help_with_an_example(cli):
+    overview = cli("--help").stdout
+    commands = re.findall(r"^  (\w+)", overview.split("Subcommands:")[1].split("\n\n")[0], re.M)
+    assert {"run", "compress", "decompress", "kernels"} <= set(commands)
+    for command in commands:
+        text = cli(command, "--help").stdout
+        assert f"Usage: linsparse {command}" in text
+        assert f"  linsparse {command}" in text.split("Example")[1]
+
+
+@pytest.mark.parametrize("command", ["", "run", "compress", "decompress"])
+def test_the_examples_in_the_help_work(cli, layer, tmp_path, command):
+    folder = layer.copy_to(tmp_path / "examples").folder
+    layer.copy_to(folder / "case")
+    for name in ["x", "dense"]:
+        layer[name].tofile(folder / f"{name}.bin")
+    tensors = {f"L.{name}": layer[name] for name in ["weight", "index", "deq_scale"]}
+    save_file(tensors | {"L.quant_bias": layer["bias"]}, folder / "m.safetensors")
+    save_file({"L.weight": layer["dense"]}, folder / "w8a8s.safetensors")
+
+    text = cli(*command.split(), "--help").stdout.replace("\\\n", "")
+    examples = re.findall(r"^  linsparse (.*)", text, re.M)
+    assert len(examples) >= 2
+    for example in examples:
+        cli(*shlex.split(example), cwd=folder)
+    assert_same(np.load(folder / "dense.npy"), layer["dense"])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        ("", "expected a command: run, compress"),
+        ("frobnicate", "not expected: frobnicate"),
+        ("run case", "--output is required"),
+        ("run -o y", "expected a case folder, or --x"),
+        ("run --x x -o y", "--weight is required"),
+        ("run case --x x -o y", "a case folder or --x, found both"),
+        ("run case -o y -o z", "--output: At Most 1"),
+        ("run case -o y --numerics fast", 'expected documented or ieee, found "fast"'),
+        ("run case -o y --scale-bits 20", "expected 32 or 19"),
+        ("run case -o y --accumulator int8", "float32, round16 or truncate16"),
+        ("run case -o y --threads -1", "--threads: expected a whole number from 0 to 1024"),
+        ("run case -o y --threads 2x", "--threads: expected a whole number"),
+        ("run case -o y --kernels mmx", "mmx"),
+        ("run case -o y", "case: cannot open the case folder: No such file"),
+        ("decompress --weight w --index i --n 1 -o y", "expected --n and --k, or --info"),
+        ("decompress --weight w --index i --n 0 --k 1 -o y", "--n: expected a whole number"),
+        ("decompress --weight w --index i --dtype int4 -o y", "expected int8 or float16"),
+        ("kernels run", "not expected: run"),
+    ],
+)
+def test_bad_usage(cli, tmp_path, arguments, expected):
+    assert expected in cli.refuses(*arguments.split(), cwd=tmp_path)
+    assert not list(tmp_path.iterdir())
+
+
+def test_kernels_can_be_forced(cli, layer, output_of, refusal_of):
+    names = cli("kernels").stdout.splitlines()
+    assert names[-1] == "portable"
+    for name in names:
+        assert_same(output_of("run", layer.folder, "--kernels", name), layer["output"])
+    assert "mmx" in refusal_of("run", layer.folder, env={"LINSPARSE_KERNELS": "mmx"})
