@@ -108,6 +108,11 @@ def test_a_failed_write_changes_nothing(cli, layer, tmp_path):
         assert {file.name: file.read_bytes() for file in folder.iterdir()} == before
 
 
+def test_a_full_disk_under_standard_output(cli):
+    with open("/dev/full", "w") as full:
+        assert "No space left on device" in cli.refuses("--help", stdout=full)
+
+
 def test_a_closed_standard_output(cli):
     reader, writer = os.pipe()
     os.close(reader)

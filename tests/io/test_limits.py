@@ -81,6 +81,12 @@ def test_a_failed_allocation(layer, refusal_of, tmp_path, rows, expected):
     assert expected in refusal_of("run", *arguments, limits={resource.RLIMIT_AS: 256 * MIB})
 
 
+def test_a_failed_allocation_inside_json(refusal_of, tmp_path):
+    file = tmp_path / "a.safetensors"
+    file.write_bytes(safetensors_bytes("[" + '{"a": []},' * 900_000 + "0]"))
+    assert "out of memory" in refusal_of("compress", file, limits={resource.RLIMIT_AS: 64 * MIB})
+
+
 def test_a_thread_that_cannot_start(cli, output_of, refusal_of, tmp_path):
     layer = Layer.make(cli, tmp_path, m=2, n=2048, k=4096)
     # A new thread's stack is as large as this limit, and so does not fit.

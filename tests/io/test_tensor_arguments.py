@@ -38,7 +38,7 @@ def test_npy(layer, output_of, tmp_path, version, byte_order, order):
 
 @pytest.mark.parametrize("dtype", ["i1", "<f2", ">f2"])
 def test_a_transposed_matrix_with_ragged_tiles(cli, tmp_path, dtype):
-    dense = bell((301, 533)).astype(dtype)
+    dense = bell((601, 533)).astype(dtype)
     np.save(tmp_path / "c.npy", dense.astype(dense.dtype.newbyteorder("<")))
     np.save(tmp_path / "f.npy", np.asfortranarray(dense))
     for name in "cf":

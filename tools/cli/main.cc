@@ -35,7 +35,7 @@ int main(int argc, char** argv) {
   try {
     return static_cast<int>(cli::dispatch(argc, argv));
   } catch (const std::bad_alloc&) {
-    std::fputs("linsparse: out of memory\n", stderr);
+    std::fputs(cli::kOutOfMemory, stderr);
   } catch (const std::exception& error) {
     cli::print_error(error.what());
   }

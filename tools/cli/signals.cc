@@ -4,6 +4,7 @@
 
 #include <csignal>
 #include <initializer_list>
+#include <new>
 #include <string_view>
 
 #include "cli/command.h"
@@ -24,12 +25,22 @@ void on_interrupt(int number) {
   _exit(128 + number);  // A container's first process is immune to the default action.
 }
 
-void on_bus_error(int /*number*/) {
+[[noreturn]] void give_up(std::string_view message) {
   io::remove_temporaries();
-  constexpr std::string_view kMessage =
-      "linsparse: an input file shrank, or its disk failed, while it was being read\n";
-  [[maybe_unused]] const auto written = write(STDERR_FILENO, kMessage.data(), kMessage.size());
+  [[maybe_unused]] const auto written = write(STDERR_FILENO, message.data(), message.size());
   _exit(static_cast<int>(Exit::bad_input));
+}
+
+void on_bus_error(int /*number*/) {
+  give_up("linsparse: an input file shrank, or its disk failed, while it was being read\n");
+}
+
+// Not left to std::bad_alloc: nlohmann's destructors allocate, so unwinding would abort.
+void on_failed_allocation() {
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, nullptr);
+  give_up(kOutOfMemory);
 }
 
 void install(int number, void (*handler)(int)) {
@@ -50,6 +61,7 @@ void handle_signals() {
   install(SIGBUS, on_bus_error);
   install(SIGPIPE, SIG_IGN);
   install(SIGXFSZ, SIG_IGN);
+  std::set_new_handler(on_failed_allocation);
 }
 
 }  // namespace linsparse::cli

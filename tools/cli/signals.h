@@ -3,8 +3,10 @@
 
 namespace linsparse::cli {
 
-/// Makes an interruption remove unfinished outputs. A closed pipe, a file size limit and an input
-/// that shrinks while it is mapped become errors instead of crashes.
+inline constexpr const char* kOutOfMemory = "linsparse: out of memory\n";
+
+/// Makes an interruption remove unfinished outputs. A closed pipe, a file size limit, a failed
+/// allocation and an input that shrinks while it is mapped become errors instead of crashes.
 void handle_signals();
 
 }  // namespace linsparse::cli

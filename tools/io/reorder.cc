@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <cstring>
 #include <iterator>
 
 #include "support/copy.h"
@@ -26,22 +27,42 @@ Tensor rewritten(const Tensor& stored, const Fill& fill) {
   return {stored.dtype(), stored.shape(), bytes, stored.source()};
 }
 
-// Through a small tile, so that both matrices are touched in whole cache lines.
+// A tile's side is one cache line.
+template <class Word>
+constexpr Index kSide = 64 / sizeof(Word);
+
+// Interleaving an array's halves rotates each position's bits by one, so doing it log2(side) times
+// swaps row and column. Compilers turn that loop into vector shuffles.
+template <class Word>
+void transpose_tile(MatrixView<const Word> source, MatrixView<Word> target) {
+  constexpr Index kHalf = kSide<Word> * kSide<Word> / 2;
+  std::array<Word, 2 * kHalf> first;
+  std::array<Word, 2 * kHalf> second;
+  Word* from = first.data();
+  Word* to = second.data();
+  for (Index i = 0; i < kSide<Word>; ++i) std::memcpy(from + i * kSide<Word>, &source(0, i), 64);
+  for (Index step = 1; step < kSide<Word>; step *= 2, std::swap(from, to)) {
+    for (Index i = 0; i < kHalf; ++i) {
+      to[2 * i] = from[i];
+      to[2 * i + 1] = from[kHalf + i];
+    }
+  }
+  for (Index i = 0; i < kSide<Word>; ++i) std::memcpy(&target(i, 0), from + i * kSide<Word>, 64);
+}
+
 template <class Word>
 void transpose(MatrixView<const Word> source, MatrixView<Word> target) {
-  constexpr Index kSide = 128 / sizeof(Word);
-  std::array<Word, kSide * kSide> by_column;
-  std::array<Word, kSide * kSide> by_row;
-  for (Index row = 0; row < source.rows(); row += kSide) {
-    for (Index col = 0; col < source.cols(); col += kSide) {
-      const Index rows = std::min(kSide, source.rows() - row);
-      const Index cols = std::min(kSide, source.cols() - col);
-      for (Index c = 0; c < cols; ++c) {
-        std::copy_n(&source(row, col + c), rows, &by_column[c * kSide]);
+  // Bands keep the pages in use few enough for the TLB.
+  constexpr Index kBand = 512;
+  for (Index band = 0; band < source.rows(); band += kBand) {
+    for (Index col = 0; col < source.cols(); col += kSide<Word>) {
+      for (Index row = band; row < std::min(band + kBand, source.rows()); row += kSide<Word>) {
+        const Index rows = std::min(kSide<Word>, source.rows() - row);
+        const Index cols = std::min(kSide<Word>, source.cols() - col);
+        const auto copy = std::min(rows, cols) == kSide<Word> ? transpose_tile<Word>
+                                                              : copy_matrix<const Word, Word>;
+        copy(source.block(row, col, rows, cols), target.block(row, col, rows, cols));
       }
-      copy_matrix(MatrixView<Word>(by_column.data(), rows, cols, 1, kSide),
-                  MatrixView<Word>(by_row.data(), rows, cols, kSide, 1));
-      for (Index r = 0; r < rows; ++r) std::copy_n(&by_row[r * kSide], cols, &target(row + r, col));
     }
   }
 }

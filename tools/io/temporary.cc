@@ -58,7 +58,7 @@ void Temporary::remove() const {
 }
 
 void remove_temporaries() {
-  acquire();
+  if (nesting == 0) acquire();
   for (const Temporary* item = newest; item != nullptr; item = item->older_) item->remove();
 }
 

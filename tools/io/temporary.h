@@ -41,7 +41,7 @@ class Temporary {
 };
 
 /// Removes them all, newest first, and stops every thread that tries to make or commit another.
-/// For a signal handler that then ends the process.
+/// For a handler that then ends the process.
 void remove_temporaries();
 
 }  // namespace linsparse::io
