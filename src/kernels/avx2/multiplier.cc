@@ -26,7 +26,7 @@ struct NibbleKernel {
   static constexpr int kLinesPerPrefetch = kSlabLines;
 
   template <int Rows, int Vectors>
-  __attribute__((noinline)) static void run(const Patch patch, Prefetcher& prefetcher) {
+  __attribute__((noinline)) static void run(const Patch& patch, Prefetcher& prefetcher) {
     U32 sums[Rows][Vectors];
     for (int row = 0; row < Rows; ++row) {
       for (int v = 0; v < Vectors; ++v) sums[row][v] = patch.initial_sums<kNibbleOffset>(row);
@@ -104,7 +104,7 @@ struct WideKernel {
   static constexpr int kLinesPerPrefetch = 1;
 
   template <int Rows, int Vectors>
-  __attribute__((noinline)) static void run(const Patch patch, Prefetcher& shared_prefetcher) {
+  __attribute__((noinline)) static void run(const Patch& patch, Prefetcher& shared_prefetcher) {
     Prefetcher prefetcher = shared_prefetcher;
     U32 sums[Rows][2] = {};
     const std::int8_t* x = patch.x;

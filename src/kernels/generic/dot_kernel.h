@@ -18,7 +18,7 @@ struct DotKernel {
   static constexpr int kLinesPerPrefetch = 1;
 
   template <int Rows, int Vectors>
-  __attribute__((noinline)) static void run(const Patch patch, Prefetcher& shared_prefetcher) {
+  __attribute__((noinline)) static void run(const Patch& patch, Prefetcher& shared_prefetcher) {
     Prefetcher prefetcher = shared_prefetcher;
     U32 sums[Rows][Vectors];
     LINSPARSE_UNROLL

@@ -30,8 +30,7 @@ struct Patch {
   }
 
   LINSPARSE_INLINE void add_to_sums(int row, int v, U32 values) const {
-    std::int32_t* const target = sums + row * kSumStride + v * kInt32Lanes;
-    store(target, load<U32>(target) + values);
+    *reinterpret_cast<U32*>(sums + row * kSumStride + v * kInt32Lanes) += values;
   }
 };
 

@@ -13,7 +13,7 @@ namespace {
 
 constexpr int kLaneGroupSums = kSumStride * kOutlierLanes;
 
-/// Calls `use(outlier)` for each, with a prefetch after every few.
+/// Calls `use(row, col, value)` for each, with a prefetch after every few.
 template <class Use>
 LINSPARSE_INLINE void for_each_outlier(const Tile& tile, Lookahead lookahead, Use use) {
   constexpr int kBurst = 4;
@@ -22,10 +22,14 @@ LINSPARSE_INLINE void for_each_outlier(const Tile& tile, Lookahead lookahead, Us
   Prefetcher prefetcher(lookahead, tile.outlier_count / kBurst + 1);
   for (; end - outlier >= kBurst; outlier += kBurst) {
     prefetcher.advance<2>();
+    // Rows are read first: they are the stores' addresses, for which later loads may have to wait.
+    std::size_t rows[kBurst];
     LINSPARSE_UNROLL
-    for (int i = 0; i < kBurst; ++i) use(outlier[i]);
+    for (int i = 0; i < kBurst; ++i) rows[i] = outlier[i].row;
+    LINSPARSE_UNROLL
+    for (int i = 0; i < kBurst; ++i) use(rows[i], outlier[i].col, outlier[i].value);
   }
-  for (; outlier < end; ++outlier) use(*outlier);
+  for (; outlier < end; ++outlier) use(outlier->row, outlier->col, outlier->value);
 }
 
 LINSPARSE_INLINE void transpose_x(const std::int8_t* x, int cols,
@@ -49,24 +53,26 @@ void multiply_lane_groups(const Tile& tile, const std::int8_t* x, std::int32_t* 
   for (int group = 0; group < Groups; ++group) {
     transpose_x(x + group * kOutlierLanes * format::kBlockCols, tile.cols, columns[group]);
   }
-  for_each_outlier(tile, lookahead, [&](const Outlier& outlier) __attribute__((always_inline)) {
-    std::int32_t* const sums = outlier_sums + std::size_t{outlier.row} * kOutlierLanes;
-    const std::size_t col = outlier.col;
-    const std::int8_t value = outlier.value;
-    LINSPARSE_UNROLL
-    for (int group = 0; group < Groups; ++group) {
-      add_8_products(sums + group * kLaneGroupSums, columns[group][col], value);
-    }
-  });
+  for_each_outlier(
+      tile, lookahead,
+      [&](std::size_t row, std::size_t col, std::int8_t value) __attribute__((always_inline)) {
+        std::int32_t* const sums = outlier_sums + row * kOutlierLanes;
+
+        LINSPARSE_UNROLL
+        for (int group = 0; group < Groups; ++group) {
+          add_8_products(sums + group * kLaneGroupSums, columns[group][col], value);
+        }
+      });
 }
 
 inline void multiply_outliers(const Tile& tile, const XSlice& x, std::int32_t* sums,
                               std::int32_t* outlier_sums, Lookahead lookahead) {
   if (x.rows == 1) {
-    const std::int8_t* const row = x.values;
-    for_each_outlier(tile, lookahead, [&](const Outlier& outlier) __attribute__((always_inline)) {
-      sums[outlier.row] += outlier.value * row[outlier.col];
-    });
+    const std::int8_t* const values = x.values;
+    for_each_outlier(
+        tile, lookahead,
+        [&](std::size_t row, std::size_t col, std::int8_t value)
+            __attribute__((always_inline)) { sums[row] += value * values[col]; });
     return;
   }
   for (int row = 0; row < x.rows; lookahead.size = 0) {
