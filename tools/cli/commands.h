@@ -7,5 +7,6 @@ namespace linsparse::cli {
 
 Commands core_commands();
 Commands kit_commands();
+Commands checkpoint_commands();
 
 }  // namespace linsparse::cli

@@ -14,6 +14,7 @@ namespace {
 constexpr Commands (*kFamilies[])() = {
     core_commands,
     kit_commands,
+    checkpoint_commands,
 };
 
 Exit dispatch(int argc, const char* const* argv) {

@@ -8,6 +8,7 @@ find_package(nanobind CONFIG REQUIRED)
 nanobind_add_module(linsparse_python NB_SUPPRESS_WARNINGS
   arguments.cc
   arrays.cc
+  checkpoint.cc
   codec.cc
   kit_cases.cc
   kit_results.cc
@@ -18,8 +19,7 @@ nanobind_add_module(linsparse_python NB_SUPPRESS_WARNINGS
 )
 linsparse_configure_target(linsparse_python)
 target_include_directories(linsparse_python PRIVATE ${PROJECT_SOURCE_DIR}/tools)
-target_link_libraries(linsparse_python PRIVATE linsparse)
-target_link_libraries(linsparse_python PRIVATE linsparse_kit)
+target_link_libraries(linsparse_python PRIVATE linsparse linsparse_checkpoint linsparse_kit)
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   # Another extension may hold another version of the library.
   target_link_options(linsparse_python PRIVATE LINKER:--exclude-libs,ALL)

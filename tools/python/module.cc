@@ -62,6 +62,7 @@ NB_MODULE(_core, module) {
   bind_numerics(module);
   bind_operator(module);
   bind_codec(module);
+  bind_checkpoint(module);
   bind_reference(module);
   bind_kit_results(module);
   bind_kit_cases(module);

@@ -8,7 +8,9 @@ Arrays are NumPy arrays or CPU torch tensors, with any strides. No value is ever
 
 from linsparse import reference, testing
 from linsparse._core import (
+    Checkpoint,
     Layer,
+    LayerInfo,
     Numerics,
     Status,
     accumulate,
@@ -29,8 +31,10 @@ from linsparse._error import Error
 __version__ = _version()
 
 __all__ = [
+    "Checkpoint",
     "Error",
     "Layer",
+    "LayerInfo",
     "Numerics",
     "Status",
     "accumulate",

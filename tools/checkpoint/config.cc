@@ -1,0 +1,80 @@
+#include "checkpoint/config.h"
+
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include "io/json.h"
+#include "support/text.h"
+
+namespace linsparse::checkpoint {
+namespace {
+
+struct SizeKey {
+  const char* key;
+  Index Config::*size;
+  Index limit = kMaxConfigSize;
+};
+
+constexpr std::array<SizeKey, 7> kSizeKeys{{
+    {"hidden_size", &Config::hidden_size},
+    {"intermediate_size", &Config::intermediate_size},
+    {"vocab_size", &Config::vocab_size},
+    {"num_hidden_layers", &Config::layers, kMaxLayers},
+    {"num_attention_heads", &Config::heads},
+    {"num_key_value_heads", &Config::kv_heads},
+    {"head_dim", &Config::head_dim},
+}};
+
+/// Null if `object` has no such key, or is no object.
+const io::Json& member(const io::Json& object, const char* key) {
+  static const io::Json null;
+  const auto entry = object.find(key);
+  return entry == object.end() ? null : *entry;
+}
+
+std::string string_or_empty(const io::Json& value) {
+  return value.is_string() ? value.get<std::string>() : "";
+}
+
+}  // namespace
+
+Config parse_config(std::string_view bytes, const std::string& source) {
+  io::KeyOrder order;
+  io::Json json = io::parse_json(bytes, source, &order);
+  if (!json.is_object()) {
+    fail(Status::invalid_file, "{}: expected a JSON object, found {}", source, json.type_name());
+  }
+  Config config;
+  for (const auto& [key, size, limit] : kSizeKeys) {
+    const io::Json& value = member(json, key);
+    if (value.is_number_integer() && value > 0 && value <= limit) config.*size = value.get<Index>();
+  }
+  // The defaults are those of transformers.
+  if (member(json, "num_key_value_heads").is_null()) config.kv_heads = config.heads;
+  if (member(json, "head_dim").is_null() && config.heads > 0) {
+    config.head_dim = config.hidden_size / config.heads;
+  }
+  config.tied_embeddings = member(json, "tie_word_embeddings") == true;
+  config.attention_bias = member(json, "attention_bias") == true;
+  config.mlp_bias = member(json, "mlp_bias") == true;
+
+  const io::Json& classes = member(json, "architectures");
+  const bool has_class = classes.is_array() && !classes.empty();
+  config.architecture = string_or_empty(has_class ? classes.front() : member(json, "model_type"));
+
+  const io::Json& quantization = member(json, "quantization_config");
+  config.has_quantization_config = !quantization.is_null();
+  config.quant_method = string_or_empty(member(quantization, "quant_method"));
+  json.erase("quantization_config");
+  config.vllm_json = io::format_json(json, order);
+  return config;
+}
+
+std::string_view missing_size(const Config& config) {
+  for (const SizeKey& entry : kSizeKeys) {
+    if (config.*entry.size == 0) return entry.key;
+  }
+  return "";
+}
+
+}  // namespace linsparse::checkpoint
