@@ -24,6 +24,7 @@ add_library(linsparse STATIC
   reference/arithmetic.cc
   reference/decoder.cc
   reference/gemm.cc
+  support/copy.cc
   support/pages.cc
   support/parallel.cc
   support/text.cc

@@ -1,32 +1,33 @@
 // Copying between matrices with any strides.
 #pragma once
 
-#include <algorithm>
-#include <cstring>
+#include <cstdint>
+#include <type_traits>
 
 #include "linsparse/view.h"
 
 namespace linsparse {
 
+namespace detail {
+/// For unsigned words of 1, 2, 4 and 8 bytes.
+template <class Word>
+void copy_words(MatrixView<const Word> source, MatrixView<Word> target);
+}  // namespace detail
+
+/// Copies into the top left corner of `target`. It is quick where each matrix has
+/// contiguous rows or contiguous columns.
 template <class Source, class T>
 void copy_matrix(MatrixView<Source> source, MatrixView<T> target) {
-  if (source.col_stride() == 1 && target.col_stride() == 1) {
-    for (Index row = 0; row < source.rows(); ++row) {
-      std::memcpy(&target(row, 0), &source(row, 0), source.cols() * sizeof(T));
-    }
-    return;
-  }
-  // A few columns at a time: in a transposed matrix each is in a cache line of its own, and with a
-  // power of two for a stride, all of those lines compete for one cache set.
-  constexpr Index kCols = 8;
-  for (Index first = 0; first < source.cols(); first += kCols) {
-    const Index last = std::min(first + kCols, source.cols());
-    for (Index row = 0; row < source.rows(); ++row) {
-      for (Index col = first; col < last; ++col) {
-        std::memcpy(&target(row, col), &source(row, col), sizeof(T));
-      }
-    }
-  }
+  static_assert(std::is_same_v<const Source, const T>);
+  using Word = std::conditional_t<
+      sizeof(T) == 1, std::uint8_t,
+      std::conditional_t<sizeof(T) == 2, std::uint16_t,
+                         std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>>>;
+  static_assert(sizeof(Word) == sizeof(T));
+  detail::copy_words<Word>({reinterpret_cast<const Word*>(source.data()), source.rows(),
+                            source.cols(), source.row_stride(), source.col_stride()},
+                           {reinterpret_cast<Word*>(target.data()), source.rows(), source.cols(),
+                            target.row_stride(), target.col_stride()});
 }
 
 }  // namespace linsparse
