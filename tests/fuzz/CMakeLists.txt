@@ -24,6 +24,7 @@ function(linsparse_add_fuzzer name)
 endfunction()
 
 linsparse_add_fuzzer(compress)
+linsparse_add_fuzzer(description linsparse_checkpoint)
 linsparse_add_fuzzer(dump)
 linsparse_add_fuzzer(npy)
 linsparse_add_fuzzer(safetensors)

@@ -49,6 +49,10 @@ def dump_seeds():
 
 
 def description_seeds():
+    sizes = ["hidden_size", "intermediate_size", "vocab_size", "num_hidden_layers", "head_dim"]
+    config = dict.fromkeys([*sizes, "num_attention_heads", "num_key_value_heads"], 64)
+    config |= {"architectures": ["Qwen3ForCausalLM"], "tie_word_embeddings": True}
+    yield json.dumps(config | {"quantization_config": {"quant_method": "gptq"}}).encode()
     for label in ["W8A8S", "W8A8SC", "W16A16S", "W16A16SC", "W8A8", "FLOAT"]:
         flat = {"model_quant_type": label, "version": "1.0.0", "group_size": 0, "kv": None}
         flat |= {"a.weight": label, "a.weight.outdim": 8, "a.index": label, "层.bias": "FLOAT"}

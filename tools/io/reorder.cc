@@ -1,9 +1,7 @@
 #include "io/reorder.h"
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
-#include <cstring>
 #include <iterator>
 
 #include "support/copy.h"
@@ -25,46 +23,6 @@ Tensor rewritten(const Tensor& stored, const Fill& fill) {
   if (width == 4) fill_as(std::uint32_t{});
   if (width == 8) fill_as(std::uint64_t{});
   return {stored.dtype(), stored.shape(), bytes, stored.source()};
-}
-
-// A tile's side is one cache line.
-template <class Word>
-constexpr Index kSide = 64 / sizeof(Word);
-
-// Interleaving an array's halves rotates each position's bits by one, so doing it log2(side) times
-// swaps row and column. Compilers turn that loop into vector shuffles.
-template <class Word>
-void transpose_tile(MatrixView<const Word> source, MatrixView<Word> target) {
-  constexpr Index kHalf = kSide<Word> * kSide<Word> / 2;
-  std::array<Word, 2 * kHalf> first;
-  std::array<Word, 2 * kHalf> second;
-  Word* from = first.data();
-  Word* to = second.data();
-  for (Index i = 0; i < kSide<Word>; ++i) std::memcpy(from + i * kSide<Word>, &source(0, i), 64);
-  for (Index step = 1; step < kSide<Word>; step *= 2, std::swap(from, to)) {
-    for (Index i = 0; i < kHalf; ++i) {
-      to[2 * i] = from[i];
-      to[2 * i + 1] = from[kHalf + i];
-    }
-  }
-  for (Index i = 0; i < kSide<Word>; ++i) std::memcpy(&target(i, 0), from + i * kSide<Word>, 64);
-}
-
-template <class Word>
-void transpose(MatrixView<const Word> source, MatrixView<Word> target) {
-  // Bands keep the pages in use few enough for the TLB.
-  constexpr Index kBand = 512;
-  for (Index band = 0; band < source.rows(); band += kBand) {
-    for (Index col = 0; col < source.cols(); col += kSide<Word>) {
-      for (Index row = band; row < std::min(band + kBand, source.rows()); row += kSide<Word>) {
-        const Index rows = std::min(kSide<Word>, source.rows() - row);
-        const Index cols = std::min(kSide<Word>, source.cols() - col);
-        const auto copy = std::min(rows, cols) == kSide<Word> ? transpose_tile<Word>
-                                                              : copy_matrix<const Word, Word>;
-        copy(source.block(row, col, rows, cols), target.block(row, col, rows, cols));
-      }
-    }
-  }
 }
 
 std::uint8_t swap_bytes(std::uint8_t word) { return word; }
@@ -92,8 +50,8 @@ Tensor from_column_major(const Tensor& stored) {
       for (std::size_t axis = 1; axis + 1 < sizes.size(); rest /= sizes[axis++]) {
         target_plane = target_plane * sizes[axis] + rest % sizes[axis];
       }
-      transpose<Word>({source + plane * rows, rows, cols, 1, rows * planes},
-                      {target + target_plane * cols, rows, cols, cols * planes, 1});
+      copy_matrix<const Word, Word>({source + plane * rows, rows, cols, 1, rows * planes},
+                                    {target + target_plane * cols, rows, cols, cols * planes, 1});
     }
   });
 }
