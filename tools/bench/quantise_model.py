@@ -13,7 +13,7 @@ from w8a8s import Tensors, quantised_layer, write_checkpoint
 
 def read_bfloat16(path: Path) -> dict[str, NDArray[np.float32]]:
     tensors = {}
-    for name, tensor in deserialize(path.read_bytes()):
+    for name, tensor in deserialize(path.read_bytes()):  # type: ignore[no-untyped-call]
         if tensor["dtype"] != "BF16":
             raise SystemExit(f"{name}: expected BF16, found {tensor['dtype']}")
         bits = np.frombuffer(tensor["data"], np.uint16).astype(np.uint32) << 16

@@ -1,0 +1,169 @@
+"""msModelSlim's own export, and decompressing."""
+
+import numpy as np
+import pytest
+from checkpoints import (
+    DESCRIPTION,
+    assert_same_checkpoint,
+    assert_same_tensors,
+    bell,
+    edit,
+    empty_model,
+    load,
+    make_model,
+    rank_file,
+    read_json,
+    relay,
+    save,
+    shard,
+    to_bfloat16,
+)
+from harness import assert_same
+from safetensors import safe_open
+
+LAYER = "model.layers.0.mlp.up_proj"
+EXPORT = "quant_model_weight_w8a8sc.safetensors"
+
+
+@pytest.mark.parametrize("kind", [{}, {"bfloat16": True}, {"quant_type": "W16A16S"}])
+def test_compress_then_decompress_returns_the_source(run, tmp_path, kind):
+    source = make_model(**kind).write(tmp_path / "source")
+    export = run.compress(source)
+    assert run.faults(export) == []
+    assert_same_checkpoint(run.decompress(export), source)
+
+
+def test_only_the_three_tensors_and_the_type_are_relabelled(source, export):
+    expected = read_json(source / DESCRIPTION) | {"model_quant_type": "W8A8SC"}
+    for name in [name for name in expected if name.endswith(".deq_scale")]:
+        for part in ("weight", "index", "info"):
+            expected[name.replace("deq_scale", part)] = "W8A8SC"
+    assert read_json(export / DESCRIPTION) == expected
+    assert set(load(export / EXPORT)) == set(expected) - {"model_quant_type", "version", "w_bit"}
+
+
+@pytest.mark.parametrize("version", [None, "0.0.0"])
+def test_an_unversioned_description_gets_the_older_name(run, source, version):
+    edit(source / DESCRIPTION, lambda d: d.update(version=version) if version else d.pop("version"))
+    names = [path.name for path in run.compress(source).glob("*description*")]
+    assert names == ["quant_model_description_w8a8sc.json"]
+
+
+@pytest.mark.parametrize(
+    ("shape", "dtype"),
+    [
+        ((200, 300), "i1"),
+        ((200, 300), "f2"),
+        ((4096 + 100, 4096), "i1"),
+        ((4096 + 200, 4096), "i1"),
+    ],
+)
+def test_bands_compress_to_the_bytes_of_the_whole(run, cli, tmp_path, shape, dtype):
+    rng = np.random.default_rng(2)
+    weight = bell(rng, shape)
+    if dtype == "f2":
+        weight = np.where(abs(weight) == 3, weight, 0).astype(dtype)
+        model = empty_model("W16A16S")
+        model.add("layer.weight", weight, "W16A16S")
+    else:
+        model = empty_model()
+        model.add_quantised("layer", weight, rng)
+    source = model.write(tmp_path / "source")
+    export = run.compress(source)
+
+    np.save(tmp_path / "dense.npy", weight)
+    cli("compress", tmp_path / "dense.npy", "-o", tmp_path / "whole")
+    tensors = load(next(export.glob("*.safetensors")))
+    for part in ("weight", "index"):
+        assert_same(tensors[f"layer.{part}"], np.load(tmp_path / "whole" / f"{part}.npy"))
+    assert tensors["layer.info"].tolist() == [8, 8, shape[1] * weight.itemsize, shape[0], 1]
+    assert_same_checkpoint(run.decompress(export), source)
+
+
+def test_several_files_unknown_tensors_and_metadata_are_kept(run, tmp_path):
+    model = make_model()
+    source = model.write(tmp_path / "source", files=3)
+    extras = {
+        "empty": np.zeros((0, 3), "f4"),
+        "标量": np.array(7, "u1"),
+        "cube": np.ones((2, 3, 4), "i4"),
+    }
+    save(source / "more.safetensors", extras, {"format": "pt"})
+    dense = run.decompress(run.compress(source)) / "quant_model_weight_w8a8s.safetensors"
+    assert_same_tensors(load(dense), model.tensors | extras)
+    with safe_open(dense, "numpy") as file:
+        assert file.metadata() == {"format": "pt"}
+
+
+def test_a_label_alone_does_not_make_a_layer_quantised(run, tmp_path):
+    model = make_model()
+    names = ["model.norm.module.weight", "model.layers.1.mlp.down_proj.weight"]
+    model.add(names[0], np.ones(328, "f2"), "W8A8S")
+    model.description[names[1]] = "W8A8S"
+    tensors = load(run.compress(model.write(tmp_path / "source")) / EXPORT)
+    for name in names:
+        assert_same(tensors[name], model.tensors[name])
+
+
+@pytest.mark.parametrize(
+    ("layout", "folder"), [("mindie", "part{}-of-2"), ("vllm-mindspore", "rank_{}")]
+)
+def test_decompress_keeps_layout_and_ranks(run, vllm, tmp_path, layout, folder):
+    dense = run.decompress(relay(vllm, tmp_path / "source", layout, keep_info=layout == "mindie"))
+    report = run.inspect(dense)
+    assert (report["quant_type"], report["layout"], report["tp"]) == ("W8A8S", layout, 2)
+    for rank in range(2):
+        tensors = load(dense / folder.format(rank) / "quant_model_weight_w8a8s.safetensors")
+        expected = shard(make_model(), rank, 2)
+        assert sorted(tensors) == sorted(expected)
+        for name in [name for name in expected if name.endswith(".weight")]:
+            assert_same(tensors[name], expected[name])
+    for path in dense.rglob("*description*"):
+        assert not any(word in path.read_text() for word in ("W8A8SC", ".index", ".info"))
+
+
+def test_float16_layers_without_info_take_n_from_outdim(run, tmp_path):
+    source = make_model(quant_type="W16A16S").write(tmp_path / "source")
+    export = run.compress(source)
+    edit(export / "quant_model_weight_w16a16sc.safetensors", lambda t: t.pop(f"{LAYER}.info"))
+    edit(export / DESCRIPTION, lambda d: d.pop(f"{LAYER}.info"))
+    assert "n is unknown" in run.refuses("decompress", export)
+    edit(export / DESCRIPTION, lambda d: d.update({f"{LAYER}.weight.outdim": 600}))
+    assert_same_checkpoint(run.decompress(export), source)
+
+
+def test_a_bfloat16_sparse_weight_is_refused(run, tmp_path):
+    model = make_model(quant_type="W16A16S")
+    model.tensors[f"{LAYER}.weight"] = to_bfloat16(model.tensors[f"{LAYER}.weight"])
+    message = run.refuses("compress", model.write(tmp_path / "source"))
+    assert f"{LAYER}.weight: expected float16 for W16A16S, found bfloat16" in message
+
+
+def test_the_wrong_kind_of_source_is_named(run, source, export, vllm, tmp_path):
+    assert "found W8A8S in the huggingface layout" in run.refuses("decompress", source)
+    assert "found W8A8SC in the modelslim layout" in run.refuses("compress", export)
+    assert "to reshard it" in run.refuses("compress", vllm)
+    assert "--tp: needs --layout vllm" in run.refuses("compress", source, "--tp", 2)
+    assert "modelslim or vllm" in run.refuses("compress", source, "--layout", "mindie")
+    mindie = relay(vllm, tmp_path / "mindie", "mindie")
+    assert "in the mindie layout" in run.refuses("compress", mindie, "--layout", "vllm")
+    edit(source / DESCRIPTION, lambda d: d.update(model_quant_type="W8A8"))
+    assert "found W8A8 in" in run.refuses("compress", source)
+
+
+def test_an_incomplete_source_is_refused(run, vllm, tmp_path):
+    source = make_model().write(tmp_path / "source", files=3)
+    (source / "quant_model_weight_w8a8s-1.safetensors").unlink()
+    assert "is missing" in run.refuses("compress", source)
+    (vllm / rank_file(1)).unlink()
+    assert "rank 1 of 2 is missing" in run.refuses("decompress", vllm)
+    assert "rank 1 of 2 is missing" in run.refuses("compress", vllm, "--tp", 1)
+
+
+def test_a_corrupt_block_in_the_last_rank_leaves_nothing(run, vllm):
+    name = "model.layers.1.self_attn.o_proj.weight"
+    edit(vllm / rank_file(1), lambda t: t[name].put(0, 0))
+    for arguments in (["decompress", vllm], ["compress", vllm, "--tp", 4]):
+        message = run.refuses(*arguments)
+        assert f"{rank_file(1)}: {name}" in message
+        assert "block 0" in message
