@@ -31,7 +31,7 @@ class Assembler {
     // Room for every block to be raw. What goes unused is never touched, so costs no memory.
     const Index most = grid.strips() * grid.extent(0).rows * grid.padded_k();
     result_.weight.reserve(most);
-    prefer_huge_pages(result_.weight.data(), most);
+    expect_writes(result_.weight.data(), most, /*certain=*/0);
   }
 
   void add(Index block, codec::StoredBlock stored) {

@@ -41,6 +41,7 @@ void copy_from_streams(const Streams& streams, const BlockExtent& extent, Index 
   }
   for (Index row = 0; row < target.rows(); ++row) {
     std::int8_t* const values = &target(row, 0);
+    prefetch_next_block<1>(values);
     for_each_piece(extent, first_row + row, target.cols(), [&](int offset, Index col, Index size) {
       std::memcpy(values + col, streams.bytes + offset, size);
     });

@@ -29,6 +29,7 @@ PreparedTiles::PreparedTiles(const DecodedTiles& source, int threads)
     : TileSource(source.grid(), source.kernels()),
       storage_(grid().padded_n() * grid().padded_k()),
       tiles_(grid().blocks()) {
+  expect_writes(storage_.data(), storage_.size(), storage_.size() / 2);
   threads = thread_count(threads, grid().blocks(),
                          static_cast<double>(grid().blocks()) * source.nanoseconds_per_tile());
   PerWorker<TileScratch> scratch(threads);

@@ -14,13 +14,19 @@ Index whole_pages(Index size) { return round_up(size, sysconf(_SC_PAGESIZE)); }
 
 }  // namespace
 
-void prefer_huge_pages([[maybe_unused]] void* start, [[maybe_unused]] Index size) {
-#ifdef MADV_HUGEPAGE
-  constexpr Index kWorthwhile = Index{4} << 20;
-  if (size < kWorthwhile) return;
+void expect_writes(void* start, [[maybe_unused]] Index size, [[maybe_unused]] Index certain) {
+  [[maybe_unused]] constexpr Index kLarge = Index{4} << 20;
   const auto address = reinterpret_cast<Index>(start);
   const Index skipped = whole_pages(address) - address;
-  madvise(static_cast<char*>(start) + skipped, size - skipped, MADV_HUGEPAGE);
+  // Advice only, so a system that does not know it changes nothing but the speed.
+  [[maybe_unused]] const auto advise = [&](Index length, int advice) {
+    if (length > skipped) madvise(static_cast<char*>(start) + skipped, length - skipped, advice);
+  };
+#ifdef MADV_HUGEPAGE
+  if (size >= kLarge) advise(size, MADV_HUGEPAGE);
+#endif
+#ifdef MADV_POPULATE_WRITE
+  if (size < kLarge) advise(certain, MADV_POPULATE_WRITE);
 #endif
 }
 
@@ -29,7 +35,6 @@ Pages::Pages(Index size) : size_(whole_pages(size)) {
       mmap(nullptr, size_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapped == MAP_FAILED) throw std::bad_alloc();
   data_ = static_cast<std::uint8_t*>(mapped);
-  prefer_huge_pages(data_, size_);
 }
 
 Pages::~Pages() { munmap(data_, size_); }

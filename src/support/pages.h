@@ -7,9 +7,9 @@
 
 namespace linsparse {
 
-/// Asks for huge pages under a large range that is about to be written for the first time, which
-/// saves most of its page faults.
-void prefer_huge_pages(void* start, Index size);
+/// Saves most page faults in a range that is about to be written for the first time, for at least
+/// `certain` of its bytes: a large one gets huge pages, and a small one its pages all at once.
+void expect_writes(void* start, Index size, Index certain);
 
 /// Reserves address space, which costs memory only where it is written.
 class Pages {

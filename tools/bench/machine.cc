@@ -65,6 +65,7 @@ double measure_dot_product_peak([[maybe_unused]] std::string_view kernels) {
 
 double measure_read_bandwidth() {
   const Pages memory(Index{512} << 20);
+  expect_writes(memory.data(), memory.size(), memory.size());
   std::memset(memory.data(), 1, memory.size());
   // One byte of each cache line, from several places at once, keeps the most loads in flight.
   constexpr Index kStreams = 4;

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "contests.h"
+#include "io/tensor_argument.h"
 #include "machine.h"
 #include "support/text.h"
 #include "table.h"
@@ -107,7 +108,14 @@ void run(int argc, char** argv) {
 
   Schedule schedule(machine);
   if (argc == 1) add_generated(schedule);
-  // FILES
+  for (int i = 1; i < argc; ++i) {
+    const io::Tensor tensor = io::load_tensor(argv[i]);
+    const Int8View dense = tensor.matrix<std::int8_t>("weights");
+    const auto copy = [tensor, dense] {
+      return Int8Matrix(Eigen::Map<const Int8Matrix>(dense.data(), dense.rows(), dense.cols()));
+    };
+    schedule.add_peer_contests({text("file{}/{}x{}", i, dense.cols(), dense.rows()), copy});
+  }
   Table table;
   benchmark::RunSpecifiedBenchmarks(&table);
 }

@@ -11,7 +11,7 @@ namespace linsparse::io {
 std::pair<Blob, std::uint8_t*> Blob::allocate(Index size) {
   auto* const data = new std::uint8_t[size];
   const std::shared_ptr<const void> owner(data, std::default_delete<std::uint8_t[]>());
-  prefer_huge_pages(data, size);
+  expect_writes(data, size, size);
   return {Blob(owner, data, size), data};
 }
 
