@@ -36,9 +36,12 @@ struct Case {
   Int8View dense_view() const { return {dense.data(), n, k}; }
   CompressedView compressed() const { return {weight, index, n, k}; }
 
-  /// The right `[m, n]` output, from the dense reference.
+  /// Fills `output`, which is `[m, n]`, with the right values, from the dense reference.
+  void fill_expected(MatrixView<Half> output, const Numerics& numerics = {}) const;
+
   HalfMatrix expected(const Numerics& numerics = {}) const {
-    return reference::linear(x_view(), dense_view(), bias, deq_scale, numerics);
+    return detail::filled<Half>("output", m, n,
+                                [&](auto output) { fill_expected(output, numerics); });
   }
 };
 

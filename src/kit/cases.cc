@@ -5,6 +5,8 @@
 
 #include "api/checks.h"
 #include "kit/recipes.h"
+#include "support/arithmetic.h"
+#include "support/parallel.h"
 #include "support/text.h"
 
 namespace linsparse {
@@ -67,6 +69,29 @@ void kit::aim_bias(Case& inputs, Index row, const std::vector<std::int64_t>& acc
   }
 }
 
+void Case::fill_expected(MatrixView<Half> output, const Numerics& numerics) const {
+  check_product(x_view(), n, k, output, /*strict=*/false);
+  const auto holds = [](const auto& values, Index size) {
+    return static_cast<Index>(values.size()) == size;
+  };
+  if (!holds(x, m * k) || !holds(dense, n * k) || !holds(bias, n) || !holds(deq_scale, n)) {
+    fail(Status::invalid_tensor_size,
+         "case: expected x, dense, bias and deq_scale to fit m = {}, n = {} and k = {}", m, n, k);
+  }
+  check_deq_scales(deq_scale, numerics);
+  // The reference is slow and has no threads of its own.
+  constexpr Index kColumnsPerTask = 256;
+  const Index tasks = ceil_div(n, kColumnsPerTask);
+  const int threads =
+      thread_count(0, tasks, 0.3 * static_cast<double>(m * n) * static_cast<double>(k));
+  parallel_for(tasks, threads, [&](Index task, int /*worker*/) {
+    const Index first = task * kColumnsPerTask;
+    const Index count = std::min(kColumnsPerTask, n - first);
+    reference::linear(x_view(), dense_view().block(first, 0, count, k), {&bias[first], count},
+                      {&deq_scale[first], count}, output.block(0, first, m, count), numerics);
+  });
+}
+
 std::vector<std::string> case_names(bool strict) {
   std::vector<std::string> names;
   for (const kit::Recipe& recipe : recipes()) {
@@ -114,8 +139,7 @@ Finding check(const Case& inputs, HalfView actual, const Tolerance& tolerance,
               const Options& options) {
   std::vector<Half> values(inputs.m * inputs.n);
   const MatrixView<Half> expected(values.data(), inputs.m, inputs.n);
-  reference::linear(inputs.x_view(), inputs.dense_view(), inputs.bias, inputs.deq_scale, expected,
-                    options.numerics);
+  inputs.fill_expected(expected, options.numerics);
   Finding finding;
   finding.comparison = compare(actual, expected, tolerance, options);
   finding.comparison.shape = output_shape(inputs.x_shape, inputs.n);

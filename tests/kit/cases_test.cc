@@ -142,6 +142,9 @@ TEST(Cases, ARandomOneHasTheChosenShapeAndDistribution) {
 TEST(Cases, BadRequestsAreRefused) {
   EXPECT_THAT([] { make_case("nonesuch"); }, ThrowsMessage<Error>(HasSubstr("\"nonesuch\"")));
   EXPECT_THROW(random_case({4}, 8), Error);
+  Case edited = make_case("pruned");
+  edited.bias.pop_back();
+  EXPECT_THROW(edited.expected(), Error);
   EXPECT_THROW(random_case({4, kMaxK + 1}, 8), Error);
   EXPECT_THROW(random_case({4, 8}, 0), Error);
   EXPECT_THROW(random_case({1, kMaxK}, Index{1} << 30), Error);

@@ -1,5 +1,6 @@
 #include "kit/replay.h"
 
+#include <cmath>
 #include <limits>
 #include <nlohmann/json.hpp>
 
@@ -19,15 +20,14 @@ void read_parameter(const io::Json& json, const char* key, T& parameter) {
   const auto value = json.find(key);
   if (value == json.end()) return;
   constexpr bool kIsFlag = std::is_same_v<T, bool>;
-  if (kIsFlag && value->is_boolean()) {
-    parameter = value->get<bool>();
-  } else if (value->is_number_unsigned() &&
-             value->get<std::uint64_t>() <= std::numeric_limits<T>::max()) {
-    parameter = static_cast<T>(value->get<std::uint64_t>());
-  } else {
+  const double number = kIsFlag && value->is_boolean() ? value->get<bool>()
+                        : value->is_number()           ? value->get<double>()
+                                                       : -1;
+  if (number < 0 || number > std::numeric_limits<T>::max() || number != std::floor(number)) {
     fail(Status::invalid_param, "{}: expected {}, found {}", key,
-         kIsFlag ? "true or false" : "a whole number", io::excerpt(value->dump()));
+         kIsFlag ? "true or false" : "a small whole number", io::excerpt(value->dump()));
   }
+  parameter = static_cast<T>(number);
 }
 
 void check_parameters(const DumpFolder& operation) {

@@ -1,5 +1,4 @@
 // linsparse.testing: making cases, and judging outputs in memory and in folders.
-#include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
@@ -7,6 +6,7 @@
 #include "kit/case_folders.h"
 #include "kit/replay.h"
 #include "python/bindings.h"
+#include "python/paths.h"
 #include "python/results.h"
 #include "support/text.h"
 
@@ -70,10 +70,7 @@ Verdict identify_arrays(const PyArray& x, const PyBytes& weight, const PyArray& 
 PyNumpyArray expected_output(const Case& inputs, const PyNumerics& numerics) {
   const Numerics chosen = to_numerics(numerics);
   return filled<Half>(output_shape(inputs.x_shape, inputs.n), Framework::numpy,
-                      [&](MatrixView<Half> output) {
-                        reference::linear(inputs.x_view(), inputs.dense_view(), inputs.bias,
-                                          inputs.deq_scale, output, chosen);
-                      });
+                      [&](MatrixView<Half> output) { inputs.fill_expected(output, chosen); });
 }
 
 Finding check_case(const Case& inputs, const PyArray& actual, const PyNumerics& numerics,
@@ -97,11 +94,12 @@ PyNumpyArray flat_member(Case& inputs) {
 }
 
 template <kit::Results (*Judge)(const io::Path&, const Tolerance&, const Options&)>
-kit::Results judge_folder(const io::Path& folder, const PyNumerics& numerics,
-                          const PyStr& tolerance, const PyInt& threads) {
+kit::Results judge_folder(const PyPath& folder, const PyNumerics& numerics, const PyStr& tolerance,
+                          const PyInt& threads) {
   const Tolerance allowed = to_tolerance(tolerance);
   const Options options = to_options(threads, nb::none(), to_numerics(numerics));
-  return without_gil([&] { return Judge(folder, allowed, options); });
+  const io::Path path = to_path("folder", folder);
+  return without_gil([&] { return Judge(path, allowed, options); });
 }
 
 void bind_case(nb::module_& module) {
@@ -163,17 +161,23 @@ void bind_case(nb::module_& module) {
 void bind_folders(nb::module_& module) {
   module.def(
       "write_cases",
-      [](const io::Path& folder, const std::optional<std::vector<Case>>& cases, const PyBool& raw) {
+      [](const PyPath& folder, const std::optional<std::vector<Case>>& cases, const PyBool& raw) {
+        const io::Path path = to_path("folder", folder);
         const bool with_raw = to_bool("raw", raw);
         without_gil([&] {
-          kit::write_cases(folder, cases ? *cases : kit::make_cases(case_names(), kDefaultSeed),
+          kit::write_cases(path, cases ? *cases : kit::make_cases(case_names(), kDefaultSeed),
                            with_raw);
         });
       },
       "folder"_a, "cases"_a = nb::none(), nb::kw_only(), "raw"_a = false,
       "Writes these cases, or the whole suite, into a new folder, like `linsparse cases`.");
-  module.def("write_probe", &kit::write_probe, "folder"_a, nb::call_guard<nb::gil_scoped_release>(),
-             "Writes the probe's cases and its script for a card, like `linsparse probe`.");
+  module.def(
+      "write_probe",
+      [](const PyPath& folder) {
+        const io::Path path = to_path("folder", folder);
+        without_gil([&] { kit::write_probe(path); });
+      },
+      "folder"_a, "Writes the probe's cases and its script for a card, like `linsparse probe`.");
   module.def(
       "check_cases", &judge_folder<kit::check_cases>, "folder"_a, nb::kw_only(),
       "numerics"_a = "documented", "tolerance"_a = "exact", "threads"_a = nb::none(),

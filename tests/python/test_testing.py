@@ -1,0 +1,174 @@
+"""linsparse.testing. The tests of the library and the command line cover the logic behind it."""
+
+import gc
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from devices import case_folders, emulate, load_case, write_operation
+from harness import assert_same
+
+import linsparse
+from linsparse import Numerics, testing
+
+PAGE = Path(__file__).parent.parent.parent / "docs" / "testing.md"
+
+
+def fast_path(case, numerics="documented"):
+    inputs = (case.x, case.weight, case.bias, case.deq_scale, case.index)
+    return linsparse.linear_sparse(*inputs, numerics=numerics)
+
+
+test_our_own_backend = testing.backend_suite(fast_path)
+
+
+def failure(backend, case_name, **options):
+    with pytest.raises(pytest.fail.Exception) as raised:
+        testing.backend_suite(backend, **options)(case_name)
+    return str(raised.value)
+
+
+def test_a_wrong_backend_fails_with_the_report():
+    def coarse(case):
+        return fast_path(case, Numerics(scale_bits=19))
+
+    message = failure(coarse, "scale_bits")
+    assert message.startswith("scale_bits (scales that need")
+    assert "first mismatches" in message
+    assert "use --scale-bits 19" in message
+    testing.backend_suite(coarse, numerics=Numerics(scale_bits=19))("scale_bits")
+    testing.backend_suite(coarse, tolerance="ulp:2")("scale_bits")
+
+
+def test_a_backend_cannot_pass_by_changing_its_inputs():
+    def careless(case):
+        case.bias[:] = 0
+        return fast_path(case)
+
+    assert "differ" in failure(careless, "exact_sums")
+
+
+def test_the_suite_takes_strict_and_a_seed():
+    other = testing.make_case("pruned", seed=5).expected()
+    test = testing.backend_suite(lambda case: other, strict=True, seed=5)
+    test("pruned")
+    assert "differ" in failure(lambda case: other, "pruned")
+    (mark,) = test.pytestmark
+    assert set(testing.case_names()) > set(mark.args[1]) == set(testing.case_names(strict=True))
+
+
+def test_the_example_in_the_docs_passes(tmp_path):
+    (code,) = re.findall(r"```python\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.DOTALL)
+    (tmp_path / "test_backend.py").write_text(code)
+    env = {**os.environ, "PYTHONPATH": str(Path(linsparse.__file__).absolute().parent.parent)}
+    command = [sys.executable, "-m", "pytest", "-q"]
+    result = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout
+    assert f"{len(testing.case_names()) + 1} passed" in result.stdout
+
+
+def test_a_comparison_has_the_report_as_fields():
+    expected = np.ones((2, 3, 4), np.float16)
+    actual = np.asfortranarray(expected)
+    actual[0, 1, 2] += 2**-9
+    actual[1, 2, 3] = np.inf
+    result = testing.compare(actual, expected)
+    assert not result
+    assert (result.elements, result.differing, result.mismatches) == (24, 2, 2)
+    assert result.histogram == {"2": 1, "inf or NaN": 1}
+    assert [(m.position, m.steps) for m in result.first] == [((0, 1, 2), 2), ((1, 2, 3), None)]
+    assert (result.worst[0].actual_bits, result.worst[0].expected_bits) == (0x7C00, 0x3C00)
+    assert json.loads(result.to_json())["shape"] == [2, 3, 4]
+
+    testing.assert_matches(actual[0], expected[0], tolerance="ulp:2")
+    with pytest.raises(AssertionError, match=r"(?s)1 of 12 elements differ.*\[1, 2\]"):
+        testing.assert_matches(actual[0], expected[0])
+
+
+def test_torch_tensors_are_compared_and_checked():
+    torch = pytest.importorskip("torch")
+    case = testing.make_case("ragged_edges")
+    actual = torch.from_numpy(case.expected())
+    assert case.check(actual)
+    assert not testing.compare(-actual, case.expected())
+
+
+ONES = np.ones((2, 3), np.float16)
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        (lambda: testing.compare(ONES.astype(np.float32), ONES), "actual.*float16.*float32"),
+        (lambda: testing.compare(ONES, ONES.tolist()), "expected.*list"),
+        (lambda: testing.compare(ONES[None], ONES), r"actual.*\[2, 3\].*\[1, 2, 3\]"),
+        (lambda: testing.compare(ONES, ONES, tolerance=1e-3), "tolerance"),
+        (lambda: testing.replay(3), "folder"),
+        (lambda: testing.make_case("nonesuch"), "nonesuch"),
+        (lambda: testing.make_case("pruned", seed=-1), "seed"),
+        (lambda: testing.make_case("pruned").check(ONES), r"actual.*\[17, 128\]"),
+        (lambda: testing.random_case(m=1, k=1, n=1, distribution="flat"), "distribution"),
+    ],
+)
+def test_bad_arguments_are_named(call, words):
+    with pytest.raises(linsparse.Error, match=words):
+        call()
+
+
+def test_arrays_keep_their_case_alive():
+    x = testing.make_case("ragged_edges").x
+    gc.collect()
+    others = [testing.make_case("ragged_edges", seed=seed) for seed in (2, 1)]
+    assert_same(x, others[1].x)
+
+
+def test_verdicts_add_up():
+    device = Numerics("ieee", 19, "truncate16")
+    verdicts = [
+        testing.identify(c.x, c.weight, c.bias, c.deq_scale, c.index, c.expected(device))
+        for c in map(testing.make_case, testing.probe_names())
+    ]
+    total = sum(verdicts, testing.Verdict())
+    assert (total.decided, total.exact) == (True, [device])
+    assert (verdicts[0].decided, len(verdicts[0].exact)) == (False, 12)
+    assert "--numerics ieee --scale-bits 19 --accumulator truncate16" in str(total)
+
+
+def test_cases_are_written_and_checked(tmp_path):
+    case = testing.random_case(m=2, k=50, n=7, distribution="sparse", mode="high", seed=3)
+    testing.write_cases(tmp_path / "一", [case], raw=True)
+    files = load_case(tmp_path / "一" / case.name)
+    for name in ("x", "weight", "index", "bias", "deq_scale", "dense"):
+        assert_same(files[name], getattr(case, name))
+    results = testing.check_cases(tmp_path / "一")
+    assert not results
+    assert [(c.outcome, c.comparison) for c in results.calls] == [("failed", None)]
+    case.expected().tofile(tmp_path / "一" / case.name / "actual.bin")
+    assert testing.check_cases(str(tmp_path / "一"))
+
+    testing.write_cases(tmp_path / "all")
+    assert [path.name for path in case_folders(tmp_path / "all")] == sorted(testing.case_names())
+    with pytest.raises(linsparse.Error, match="twice"):
+        testing.write_cases(tmp_path / "twins", [case, case])
+    assert not (tmp_path / "twins").exists()
+
+
+def test_a_dump_is_replayed(tmp_path):
+    testing.write_probe(tmp_path / "probe")
+    for number, folder in enumerate(case_folders(tmp_path / "probe")):
+        case = load_case(folder)
+        operation = tmp_path / "dump" / f"{number}_LinearSparseOperation"
+        write_operation(operation, case, emulate(case, accumulator="round16"))
+    results = testing.replay(tmp_path / "dump")
+    assert not results.passed
+    assert results.verdict.exact == [Numerics(accumulator="round16")]
+    assert "use --accumulator round16" in str(results)
+    assert json.loads(results.to_json())["totals"]["failed"] > 0
+    assert testing.replay(tmp_path / "dump", numerics=results.verdict.exact[0])
+    with pytest.raises(linsparse.Error, match="found none"):
+        testing.replay(tmp_path / "probe")
