@@ -178,12 +178,13 @@ def test_an_unreadable_operation_is_reported(cli, dump, layer, case, file, damag
     assert words in only_problem(cli, dump)
 
 
-@pytest.mark.skipif(os.geteuid() == 0, reason="root can read anything")
 @pytest.mark.parametrize("part", [".", "before", "before/intensor0.bin"])
 def test_a_missing_permission_is_reported(cli, dump, layer, case, part):
     path = write_operation(layer / f"1_{OP}", case) / part
     path.chmod(0)
     try:
+        if os.access(path, os.R_OK):
+            pytest.skip("this user can read anything")
         assert "Permission denied" in only_problem(cli, dump)
     finally:
         path.chmod(0o700)
