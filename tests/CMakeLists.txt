@@ -29,6 +29,13 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|aarch64")
     -P ${CMAKE_CURRENT_SOURCE_DIR}/kernels/CheckSymbols.cmake)
 endif()
 
+# Too slow for every run; docs/numerics.md and docs/format.md give their results.
+foreach(study all_floats bit_flips)
+  add_executable(study_${study} EXCLUDE_FROM_ALL studies/${study}.cc)
+  linsparse_configure_target(study_${study})
+  target_link_libraries(study_${study} PRIVATE linsparse)
+endforeach()
+
 add_subdirectory(kit)
 
 # The command line's tests. They need pytest, numpy and safetensors, and fail without them.
