@@ -181,6 +181,9 @@ def test_a_tolerance_passes_and_still_names_the_numerics(cli, answered):
     [
         lambda text: "\ufeff" + text.replace("\n", "\r\n") + ",,,\r\n",
         lambda text: text.replace(",", ";"),
+        lambda text: "".join(
+            f'"a, b", {line}\n' for line in text.replace("name", "Name").split("\n")
+        ),
         lambda text: "".join('"' + line.replace(",", '","') + '"\n' for line in text.splitlines()),
     ],
 )

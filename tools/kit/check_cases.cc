@@ -1,3 +1,5 @@
+#include <strings.h>
+
 #include <algorithm>
 #include <set>
 
@@ -24,14 +26,30 @@ std::set<std::string> case_subfolders(const io::Path& folder) {
   return names;
 }
 
-std::string_view first_field(std::string_view line) {
-  constexpr std::string_view kAround = " \"";
-  line = line.substr(0, line.find_first_of(",;\t"));
-  line.remove_prefix(std::min(line.find_first_not_of(kAround), line.size()));
-  return line.substr(0, line.find_last_not_of(kAround) + 1);
+using Row = std::vector<std::string>;
+
+/// Takes one row off a table, which a spreadsheet may have saved with semicolons or tabs.
+Row take_row(std::string_view& rest, char separator) {
+  Row row(1);
+  bool is_quoted = false;
+  while (!rest.empty()) {
+    const char next = rest.front();
+    rest.remove_prefix(1);
+    if (next == '"') {
+      is_quoted = !is_quoted;
+    } else if (!is_quoted && (next == '\r' || next == '\n')) {
+      break;
+    } else if (!is_quoted && next == separator) {
+      row.emplace_back();
+    } else if (next != ' ' || !row.back().empty()) {
+      row.back() += next;
+    }
+  }
+  for (std::string& field : row) field.erase(field.find_last_not_of(' ') + 1);
+  return row;
 }
 
-/// The manifest's first column, which shows when a whole case has gone missing.
+/// The manifest's names, which show when a whole case has gone missing.
 std::set<std::string> listed_names(const io::Path& path) {
   if (!may_exist(path)) return {};
   const io::InputFile file(path);
@@ -44,18 +62,27 @@ std::set<std::string> listed_names(const io::Path& path) {
   if (rest.substr(0, kByteOrderMark.size()) == kByteOrderMark)
     rest.remove_prefix(kByteOrderMark.size());
 
-  std::vector<std::string_view> fields;
-  while (!rest.empty()) {
-    const std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
-    rest.remove_prefix(std::min(line.size() + 1, rest.size()));
-    if (!first_field(line).empty()) fields.push_back(first_field(line));
-  }
-  if (fields.empty() || fields.front() != "name") {
+  rest.remove_prefix(std::min(rest.find_first_not_of("\r\n"), rest.size()));
+  const std::size_t first_separator = rest.find_first_of(",;\t");
+  const char separator = first_separator == std::string_view::npos ? ',' : rest[first_separator];
+
+  const Row header = take_row(rest, separator);
+  const std::size_t column = std::find_if(header.begin(), header.end(),
+                                          [](const std::string& title) {
+                                            return strcasecmp(title.c_str(), "name") == 0;
+                                          }) -
+                             header.begin();
+  if (column == header.size()) {
     fail(Status::invalid_file,
-         "{}: expected UTF-8 text whose first column is headed \"name\", found \"{}\"", file.name(),
-         fields.empty() ? "" : io::excerpt(fields.front()));
+         "{}: expected UTF-8 text whose first row has a \"name\" column, found \"{}\"", file.name(),
+         io::excerpt(header.front()));
   }
-  return {fields.begin() + 1, fields.end()};
+  std::set<std::string> names;
+  while (!rest.empty()) {
+    const Row row = take_row(rest, separator);
+    if (column < row.size() && !row[column].empty()) names.insert(row[column]);
+  }
+  return names;
 }
 
 io::Tensor read_actual(const io::Path& folder, const Shape& shape) {
