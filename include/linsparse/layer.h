@@ -29,6 +29,7 @@ class Layer {
 
   Index n() const;
   Index k() const;
+  bool strict() const;
   /// The bytes that the prepared weights take.
   Index size_in_bytes() const;
 

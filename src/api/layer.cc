@@ -43,6 +43,8 @@ void Layer::run(Int8View x, MatrixView<Half> output) const {
 Index Layer::n() const { return state_->tiles.grid().n(); }
 Index Layer::k() const { return state_->tiles.grid().k(); }
 
+bool Layer::strict() const { return state_->strict; }
+
 Index Layer::size_in_bytes() const {
   return state_->tiles.size_in_bytes() +
          static_cast<Index>(state_->columns.size() * sizeof(kernels::Columns));

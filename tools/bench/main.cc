@@ -100,7 +100,7 @@ void add_generated(Schedule& schedule) {
 void run(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
   const Machine machine = {measure_dot_product_peak(selected_kernels()), measure_read_bandwidth()};
-  benchmark::AddCustomContext("peers", set_up_peers());
+  benchmark::AddCustomContext("peers", set_up_peers(selected_kernels()));
   benchmark::AddCustomContext("kernels", std::string(selected_kernels()));
   benchmark::AddCustomContext("dot-product peak",
                               text("{:.0f} GOP/s", machine.operations_per_second / 1e9));

@@ -22,7 +22,8 @@ std::size_t checked(std::size_t zstd_result) {
 
 }  // namespace
 
-std::string set_up_peers() {
+std::string set_up_peers(std::string_view kernels) {
+  if (kernels == "avx2") dnnl::set_max_cpu_isa(dnnl::cpu_isa::avx2);
   // Whichever OpenMP library oneDNN brought along, which need not be this compiler's.
   void* const set_threads = dlsym(RTLD_DEFAULT, "omp_set_num_threads");
   if (set_threads == nullptr) throw std::runtime_error("expected oneDNN's OpenMP build");

@@ -4,14 +4,15 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "linsparse/view.h"
 
 namespace linsparse::bench {
 
-/// Limits oneDNN to one thread, and describes the peers' versions.
-std::string set_up_peers();
+/// Limits oneDNN to one thread, and to AVX2 if we are. Returns the peers' versions.
+std::string set_up_peers(std::string_view kernels);
 
 /// zstd at level 1, with its contexts and its output buffer kept between calls.
 class Zstd {

@@ -63,7 +63,7 @@ void prepare(Layer* self, const PyBytes& weight, const PyArray& bias, const PyAr
 
 PyArrayT run_layer(const Layer& layer, const PyArrayT& x) {
   Array input("x", x);
-  return product<Half>(input, layer.n(), /*strict=*/false,
+  return product<Half>(input, layer.n(), layer.strict(),
                        [&](Int8View rows, MatrixView<Half> output) { layer.run(rows, output); });
 }
 
