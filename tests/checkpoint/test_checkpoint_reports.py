@@ -64,7 +64,9 @@ def test_uncompressed_types_are_told_apart(run, tmp_path, quant_type):
 
 
 def test_a_float_model_and_its_missing_file(run, tmp_path):
-    save(tmp_path / "a.safetensors", {"a.weight": np.ones((2, 2), "f2")})
+    save(
+        tmp_path / "a.safetensors", {"a.weight": np.ones((2, 2), "f2"), "a.index": np.ones(8, "i8")}
+    )
     assert kind(run.inspect(tmp_path)) == ("FLOAT", "huggingface", 1, None)
     assert run.faults(tmp_path) == []
     index = "model.safetensors.index.json"
@@ -174,6 +176,25 @@ def test_an_offset_must_fit_int8(run, source):
     name = "model.layers.0.mlp.up_proj.input_offset"
     edit(next(source.glob("*.safetensors")), lambda t: t[name].fill(0.5))
     assert [fault["tensor"] for fault in run.faults(source)] == [name]
+
+
+def test_damage_to_a_repeated_head_is_blamed_on_its_own_rank(run, source):
+    folder = run.for_vllm(source, 4)
+    layer = "model.layers.0.self_attn.qkv_proj"
+    edit(folder / RANK, lambda t: damage_block(t, layer, 0))
+    assert places(run.faults(folder)) == [(RANK, f"{layer}.weight", 0)]
+
+
+def test_an_export_must_label_its_indexes(run, export):
+    key = "model.layers.0.mlp.up_proj.index"
+    edit(export / DESCRIPTION, lambda d: d.pop(key))
+    assert places(run.faults(export)) == [(DESCRIPTION, key, None)]
+
+
+def test_a_weight_of_another_type_is_not_passed_over(run, source):
+    name = "model.layers.0.mlp.up_proj.weight"
+    edit(next(source.glob("*.safetensors")), lambda t: t.update({name: t[name].view("u1")}))
+    assert f"{name}: expected int8 [n, k]" in run.refuses("compress", source)
 
 
 def test_a_tail_of_unused_bytes_is_no_fault(run, vllm):

@@ -18,7 +18,7 @@ add_library(linsparse_checkpoint STATIC
   verify.cc
 )
 linsparse_configure_target(linsparse_checkpoint)
-target_link_libraries(linsparse_checkpoint PUBLIC linsparse_io PRIVATE Threads::Threads)
+target_link_libraries(linsparse_checkpoint PUBLIC linsparse_io)
 
 # As one file, they pay for their headers once. Only cast.cc has hot loops.
 set_target_properties(linsparse_checkpoint PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

@@ -44,7 +44,7 @@ struct StoredTensor {
   io::Tensor values() const { return {dtype, shape, bytes}; }
   Fault fault(std::string message) const { return {file, name, std::move(message)}; }
   /// `cause`, with the file and the name in front.
-  Error error(const Error& cause) const { return {cause.status(), to_string(fault(cause.what()))}; }
+  FaultError error(const Error& cause) const { return {cause.status(), fault(cause.what())}; }
 };
 
 struct Rank {

@@ -38,14 +38,21 @@ void check_companion(const Rank& rank, const StoredTensor& weight, const char* s
   }
 }
 
+/// Finds what belongs to a quantised layer, beside a weight that is missing or is none.
 void check_orphans(const Rank& rank, Faults& faults) {
   for (const auto& [name, tensor] : rank.tensors) {
-    const std::string weight = layer_of(name) + ".weight";
-    const bool is_companion = ends_with_any(name, {".deq_scale", ".quant_bias"}) ||
-                              (ends_with(name, ".index") && tensor.dtype == Dtype::int8);
-    if (is_companion && rank.find(weight) == nullptr) {
-      faults.add_if_first({rank.location, weight, "is missing"});
-    } else if (ends_with(name, ".info") && is_compressed(compressed_label(rank.label(weight)))) {
+    const std::string weight_name = layer_of(name) + ".weight";
+    const StoredTensor* weight = rank.find(weight_name);
+    if (ends_with_any(name, {".deq_scale", ".quant_bias"})) {
+      if (weight == nullptr) {
+        faults.add_if_first({rank.location, weight_name, "is missing"});
+      } else if (!weight->is_compressed() &&
+                 (weight->dtype != Dtype::int8 || weight->shape.size() != 2)) {
+        faults.add_if_first(weight->fault(text("expected int8 [n, k] beside {}, found {}", name,
+                                               describe(weight->dtype, weight->shape))));
+      }
+    } else if (ends_with(name, ".info") && weight != nullptr &&
+               is_compressed(compressed_label(rank.label(weight_name)))) {
       faults.add(tensor.fault("belongs to no compressed weight"));
     }
   }
@@ -120,6 +127,19 @@ void check_float_labels(const Rank& rank, Faults& faults) {
     faults.add_if_first(
         {rank.description_file, rank.keys(name).front(),
          text("expected int8 for the label {}, found {}", label, io::name(tensor.dtype))});
+  }
+}
+
+void check_index_labels(const Rank& rank, Faults& faults) {
+  for (const std::string& layer : rank.layers) {
+    const StoredTensor& weight = rank.weight(layer);
+    const std::string expected = rank.label(weight.name);
+    if (!weight.is_compressed() || !is_compressed(expected)) continue;
+    for (const std::string& key : {layer + ".index", layer + ".info"}) {
+      if (rank.label(key) == expected || (ends_with(key, ".info") && !weight.has_info)) continue;
+      faults.add({rank.description_file, key,
+                  text("expected the label {}, found {}", expected, quoted(rank.label(key)))});
+    }
   }
 }
 
@@ -206,6 +226,7 @@ Faults check_headers(const Checkpoint& checkpoint) {
     check_loadable_weights(checkpoint, rank, faults);
     // vLLM's description is that of the unsharded model, and lists tensors that it drops.
     if (!is_vllm(checkpoint.layout)) {
+      check_index_labels(rank, faults);
       check_described_tensors(checkpoint, rank,
                               {".bias", ".info", ".weight_scale", ".weight_offset"}, faults);
     }

@@ -35,7 +35,7 @@ io::Metadata merged_metadata(const Rank& rank) {
 Conversion finish(Plan plan, const Checkpoint& source, const io::Path& target,
                   const Options& options, const Progress& progress) {
   std::set<std::string> converted;
-  for (const auto& [file, contents] : plan.texts) converted.insert(file);
+  if (plan.texts.count(std::string(kConfigName)) != 0) converted.emplace(kConfigName);
   for (const Rank& rank : source.ranks) {
     converted.insert(rank.description_file);
     for (const auto& [file, metadata] : rank.files) converted.insert(file);

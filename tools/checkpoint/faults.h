@@ -22,6 +22,18 @@ struct Fault {
 std::string to_string(const Fault& fault);
 using linsparse::to_string;
 
+/// A fault that stops a job.
+class FaultError : public Error {
+ public:
+  FaultError(Status status, Fault fault)
+      : Error(status, to_string(fault)), fault_(std::move(fault)) {}
+
+  const Fault& fault() const { return fault_; }
+
+ private:
+  Fault fault_;
+};
+
 class Faults {
  public:
   void add(Fault fault);

@@ -36,6 +36,17 @@ bool is_byte_string(const StoredTensor& tensor) {
   return tensor.dtype == Dtype::int8 && tensor.shape.size() == 1;
 }
 
+/// It takes two signs, so that neither a damaged layer is missed nor another scheme's mistaken.
+bool looks_compressed(const Rank& rank, const StoredTensor& weight) {
+  const auto has = [&](const char* part) {
+    return rank.find(layer_of(weight.name) + part) != nullptr;
+  };
+  const int strong_signs = int{is_byte_string(weight)} + int{has(".index")};
+  const bool weak_sign =
+      has(".info") || has(".deq_scale") || is_compressed(rank.label(weight.name));
+  return strong_signs + int{weak_sign} >= 2;
+}
+
 /// Throws unless `info` is well formed and fits the weight's index.
 Shape shape_from_info(const StoredTensor& info, const StoredTensor& weight) {
   if (info.dtype != Dtype::int64 || info.shape != Shape{5}) {
@@ -175,7 +186,7 @@ void find_layers(Rank& rank, const Config& config, int tp, Faults& faults) {
   for (auto& [name, tensor] : rank.tensors) {
     if (!ends_with(name, ".weight")) continue;
     const std::string layer = layer_of(name);
-    if (is_byte_string(tensor) || rank.find(layer + ".index") != nullptr) {
+    if (looks_compressed(rank, tensor)) {
       fold_compressed(rank, tensor, config, tp, faults);
     } else if (tensor.shape.size() != 2 ||
                (tensor.dtype != Dtype::int8 && dense_label(rank.label(name)) != kW16a16s)) {

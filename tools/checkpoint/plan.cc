@@ -1,7 +1,8 @@
 #include "checkpoint/plan.h"
 
 #include <algorithm>
-#include <future>
+#include <deque>
+#include <utility>
 
 #include "checkpoint/layers.h"
 #include "checkpoint/strings.h"
@@ -9,6 +10,7 @@
 #include "linsparse/blocks.h"
 #include "linsparse/compress.h"
 #include "support/arithmetic.h"
+#include "support/parallel.h"
 
 namespace linsparse::checkpoint {
 namespace {
@@ -41,23 +43,16 @@ std::vector<io::PlannedTensor> header_plan(const OutputWeights& weights) {
   return plan;
 }
 
-/// Writes one band in the background while all cores make the next.
+/// Works in steps: one thread writes the last step's bytes, while the others make the next. Plain
+/// tensors go along with the compressed ones, since copying them on their own leaves cores idle.
 class WeightsWriter {
  public:
   WeightsWriter(const io::Path& path, const OutputWeights& weights, const Options& options,
                 const std::function<void(Index)>& advance)
-      : file_(path, header_plan(weights), weights.metadata), options_(options), advance_(advance) {}
-
-  void write_plain(const OutputTensor& tensor) {
-    constexpr Index kNotWorthAThread = Index{1} << 18;
-    for (const Band band : bands(tensor.values)) {
-      const io::Blob bytes = read_band(tensor.values, band, options_);
-      if (tensor.values.size_in_bytes() < kNotWorthAThread) {
-        append(tensor.name, bytes);
-      } else {
-        append_later(tensor.name, bytes);
-      }
-      advance_(bytes.size());
+      : file_(path, header_plan(weights), weights.metadata), options_(options), advance_(advance) {
+    for (const OutputTensor& tensor : weights.tensors) {
+      if (tensor.compress) continue;
+      for (const Band band : bands(tensor.values)) plain_.emplace_back(&tensor, band);
     }
   }
 
@@ -68,47 +63,65 @@ class WeightsWriter {
     std::vector<std::uint64_t> index;
     Index size = 0;
     for (const Band band : bands(values)) {
-      const io::Blob dense = read_band(values, band, options_);
-      const auto* data = reinterpret_cast<const std::int8_t*>(dense.data());
-      Compressed compressed = compress({data, band.rows, values.row_bytes()}, mode, options_);
-      dense.drop_pages();
-      append_entries(compressed.index, size, index);
-      size += static_cast<Index>(compressed.weight.size());
-      append_later(tensor.name, io::Blob::adopt(std::move(compressed.weight)));
-      advance_(dense.size());
+      step([&] {
+        const io::Blob dense = read_band(values, band, options_);
+        const auto* data = reinterpret_cast<const std::int8_t*>(dense.data());
+        Compressed compressed = compress({data, band.rows, values.row_bytes()}, mode, options_);
+        dense.drop_pages();
+        append_entries(compressed.index, size, index);
+        size += static_cast<Index>(compressed.weight.size());
+        made_.emplace_back(tensor.name, io::Blob::adopt(std::move(compressed.weight)));
+        return dense.size() + make_plain(dense.size());
+      });
     }
     const std::vector<std::int64_t> info{8, 8, values.row_bytes(), values.rows(), 1};
-    append(layer_of(tensor.name) + ".index", io::Blob::adopt(std::move(index)));
-    append(layer_of(tensor.name) + ".info", io::Blob::adopt(info));
+    made_.emplace_back(layer_of(tensor.name) + ".index", io::Blob::adopt(std::move(index)));
+    made_.emplace_back(layer_of(tensor.name) + ".info", io::Blob::adopt(info));
     return size;
   }
 
-  void commit() {
-    wait();
+  /// Writes what is left of the plain tensors, and the header.
+  void finish() {
+    while (!plain_.empty() || !made_.empty()) step([&] { return make_plain(kCopyBytes); });
     file_.commit();
   }
 
  private:
-  void append(const std::string& name, const io::Blob& bytes) {
-    file_.append(name, bytes);
-    bytes.drop_pages();
+  /// `make` adds to `made_`, and returns how many dense bytes that took.
+  void step(const std::function<Index()>& make) {
+    constexpr double kNanoseconds = 1e6;
+    const auto due = std::exchange(made_, {});
+    Index bytes_made = 0;
+    // The thread that writes then joins in the making, whose loops nest in this one.
+    parallel_for(2, thread_count(options_.threads, 2, kNanoseconds), [&](Index task, int) {
+      if (task == 0) {
+        bytes_made = make();
+        return;
+      }
+      for (const auto& [name, bytes] : due) {
+        file_.append(name, bytes);
+        bytes.drop_pages();
+      }
+    });
+    advance_(bytes_made);
   }
 
-  void append_later(const std::string& name, const io::Blob& bytes) {
-    wait();
-    // With both policies, the write happens in `wait` if the system has no thread to give.
-    pending_ = std::async(std::launch::async | std::launch::deferred,
-                          [this, name, bytes] { append(name, bytes); });
-  }
-
-  void wait() {
-    if (pending_.valid()) pending_.get();
+  /// Takes whole bands until `wanted` bytes are reached, and returns their size.
+  Index make_plain(Index wanted) {
+    Index size = 0;
+    for (; size < wanted && !plain_.empty(); plain_.pop_front()) {
+      const auto& [tensor, band] = plain_.front();
+      made_.emplace_back(tensor->name, read_band(tensor->values, band, options_));
+      size += made_.back().second.size();
+    }
+    return size;
   }
 
   io::SafetensorsWriter file_;
   const Options& options_;
   const std::function<void(Index)>& advance_;
-  std::future<void> pending_;  // Last, so that it ends before the file does.
+  std::deque<std::pair<const OutputTensor*, Band>> plain_;
+  std::vector<std::pair<std::string, io::Blob>> made_;
 };
 
 void copy_file(const io::Blob& bytes, const io::Path& target,
@@ -128,7 +141,7 @@ void check_compressible(const std::string& file, const OutputTensor& tensor) {
   try {
     block_count(tensor.values.rows(), tensor.values.row_bytes());
   } catch (const Error& error) {
-    throw Error(error.status(), to_string(Fault{file, tensor.name, error.what()}));
+    throw FaultError(error.status(), {file, tensor.name, error.what()});
   }
 }
 
@@ -157,21 +170,18 @@ Written write_plan(const Plan& plan, const io::Path& source, const io::Path& tar
   for (const auto& [file, weights] : plan.weights) {
     WeightsWriter writer(folder.file(file), weights, options, advance);
     for (const OutputTensor& tensor : weights.tensors) {
-      if (!tensor.compress) {
-        writer.write_plain(tensor);
-        continue;
-      }
+      if (!tensor.compress) continue;
       const Index size = writer.write_compressed(tensor);
       const Index dense_size = tensor.values.size_in_bytes();
       if (size > dense_size) {
-        throw Error(Status::invalid_tensor_size,
-                    to_string(Fault{file, tensor.name, outgrown(size, dense_size)}));
+        throw FaultError(Status::invalid_tensor_size,
+                         {file, tensor.name, outgrown(size, dense_size)});
       }
       written.layers += 1;
       written.dense_bytes += dense_size;
       written.compressed_bytes += size;
     }
-    writer.commit();
+    writer.finish();
   }
   // Last, so that even the hidden folder that a kill leaves has no description.
   for (const auto& [file, contents] : plan.texts) io::write_file(folder.file(file), contents);

@@ -115,9 +115,8 @@ class Locator {
           checkpoint_.is_sharded()
               ? ranks_differ(original)
               : text("differs from {}, and vLLM keeps one tensor for both", original.name)));
-    } catch (const Error& error) {
-      faults_.add_if_first(
-          original.fault(text("cannot be compared with its copy: {}", error.what())));
+    } catch (const FaultError& error) {
+      faults_.add_if_first(error.fault());
     }
   }
 
