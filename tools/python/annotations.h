@@ -12,13 +12,11 @@ namespace nb = nanobind;
 
 inline bool is_anything(PyObject* /*object*/) { return true; }
 
-// NOLINTBEGIN(bugprone-macro-parentheses)
 #define LINSPARSE_ANNOTATION(Type, annotation)               \
   struct Type : nb::object {                                 \
-    NB_OBJECT_DEFAULT(Type, object, annotation, is_anything) \
+    NB_OBJECT(Type, object, annotation, is_anything)         \
     Type(nb::object value) : nb::object(std::move(value)) {} \
   }
-// NOLINTEND(bugprone-macro-parentheses)
 
 /// A NumPy array or a torch tensor. The stub's aliases are in stub_prefix.txt.
 LINSPARSE_ANNOTATION(PyArray, "Array");

@@ -42,6 +42,8 @@ bool is_tensor(nb::handle object) {
   return nb::isinstance(object, torch.tensor_type);
 }
 
+std::string str(nb::handle object) { return nb::str(object).c_str(); }
+
 std::string name(DType dtype) {
   const char* kind = dtype.code == Code::Float ? "float" : dtype.code == Code::Int ? "int" : "uint";
   return text("{}{}", kind, dtype.bits);
@@ -120,7 +122,7 @@ void Array::open_buffer() {
   if (PyObject_GetBuffer(object_.ptr(), buffer_.get(), PyBUF_RECORDS_RO) != 0) {
     const nb::python_error error;
     fail(Status::invalid_tensor_ini_match, "{}: expected an array of numbers: {}", argument_,
-         nb::str(error.value()).c_str());
+         str(error.value()));
   }
   std::string_view format = buffer_->format == nullptr ? "B" : buffer_->format;
   swapped_ = format.find_first_of(PY_LITTLE_ENDIAN ? ">!" : "<") == 0;
@@ -142,14 +144,14 @@ void Array::open_tensor() {
   try {
     tensor_ = nb::cast<nb::ndarray<nb::ro>>(torch.to_dlpack(object_), false);
   } catch (const nb::python_error& error) {
-    fault = text(" ({})", nb::str(error.value()).c_str());
+    fault = text(" ({})", str(error.value()));
   }
-  // torch_npu and fake tensors have no memory of ours, whatever device they report.
+  // A fake tensor reports the CPU, and has no memory.
   if (!tensor_.is_valid() || tensor_.device_type() != nb::device::cpu::value ||
       (tensor_.data() == nullptr && tensor_.size() != 0)) {
     fail(Status::invalid_tensor_ini_match,
          "{}: expected a dense tensor in CPU memory, found a {} one on {}{}", argument_,
-         nb::str(object_.attr("layout")).c_str(), nb::str(object_.attr("device")).c_str(), fault);
+         str(object_.attr("layout")), str(object_.attr("device")), fault);
   }
   data_ = const_cast<void*>(tensor_.data());
   dtype_ = {static_cast<Code>(tensor_.dtype().code), tensor_.dtype().bits};
@@ -234,6 +236,7 @@ const void* Array::contiguous_data() {
 Bytes Array::bytes() {
   check_dtype(kDType<std::int8_t>, kDType<std::uint8_t>);
   check_rank(1);
+  column_count(argument_, shape_);  // Refuses an empty array with ATB's status.
   return {static_cast<const std::uint8_t*>(contiguous_data()), size()};
 }
 
@@ -274,7 +277,7 @@ void Array::check_dtype(DType expected, DType alternative, std::string_view advi
   if (dtype_ == expected || dtype_ == alternative) return;
   const nb::object found = nb::getattr(object_, "dtype", nb::inst_name(object_));
   fail(Status::invalid_tensor_ini_match, "{}: expected {}{}, found {}{}", argument_, name(expected),
-       alternative == expected ? "" : " or " + name(alternative), nb::str(found).c_str(), advice);
+       alternative == expected ? "" : " or " + name(alternative), str(found), advice);
 }
 
 void Array::check_rank(std::size_t rank) const {

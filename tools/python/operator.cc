@@ -46,10 +46,9 @@ PyArrayT run_in_torch_npu_order(const PyArrayT& x1, const PyBytes& x2,
 }
 
 void prepare(Layer* self, const PyBytes& weight, const PyArray& bias, const PyArray& deq_scale,
-             const PyBytes& index, const PyInt& k, const PyNumerics& numerics, const PyBool& strict,
-             const PyInt& threads, const PyStr& kernels) {
-  Options options = to_options(threads, kernels, to_numerics(numerics));
-  options.strict = to_bool("strict", strict);
+             const PyBytes& index, const PyInt& k, const PyNumerics& numerics, const PyInt& threads,
+             const PyStr& kernels) {
+  const Options options = to_options(threads, kernels, to_numerics(numerics));
   Array weight_array("weight", weight);
   BiasArgument bias_array(bias);
   Array scale_array("deq_scale", deq_scale);
@@ -84,15 +83,17 @@ PyArrayT run_accumulate(const PyArrayT& x, const PyBytes& weight, const PyArray&
   });
 }
 
-PyArrayT run_dequantize(const PyArrayT& accumulators, const PyArray& deq_scale,
+PyArrayT run_dequantize(const PyArrayT& accumulators, const PyArray& deq_scale, const PyArray& bias,
                         const PyNumerics& numerics, const PyInt& threads, const PyStr& kernels) {
   const Options options = to_options(threads, kernels, to_numerics(numerics));
   Array input("accumulators", accumulators);
+  BiasArgument bias_array(bias);
   Array scale_array("deq_scale", deq_scale);
   const MatrixView<const std::int32_t> sums = input.rows<std::int32_t>();
+  const Bias biases = bias_array.values();
   const DeqScales scales = scale_array.deq_scales();
   return filled<Half>(input.shape(), input.framework(), [&](MatrixView<Half> output) {
-    dequantize(sums, {}, scales, output, options);
+    dequantize(sums, biases, scales, output, options);
   });
 }
 
@@ -130,7 +131,7 @@ A weight that is checked and decoded once, and then run many times: `layer(x)`.
 
 It keeps nothing of its arguments and never changes, so any number of threads may call it at once.)")
       .def("__init__", &prepare, "weight"_a, "bias"_a.none(), "deq_scale"_a, "index"_a, "k"_a,
-           nb::kw_only(), "numerics"_a = "documented", "strict"_a = false, "threads"_a = nb::none(),
+           nb::kw_only(), "numerics"_a = "documented", "threads"_a = nb::none(),
            "kernels"_a = nb::none(), "The arguments of `linear_sparse`, with k in place of x.")
       .def("__call__", &run_layer, "x"_a,
            "The bits that `linear_sparse` gives for x, which is int8, [m, k] or [b, m, k].")
@@ -148,8 +149,11 @@ The first half of `linear_sparse`: x @ W.T + bias, brought into int32 as the mod
 The bias gives n, so pass zeros for the bare dot products.)");
 
   module.def("dequantize", &run_dequantize, "accumulators"_a, "deq_scale"_a, nb::kw_only(),
-             "numerics"_a = "documented", "threads"_a = nb::none(), "kernels"_a = nb::none(),
-             "The second half of `linear_sparse`: scales int32 [..., n] and rounds it to float16.");
+             "bias"_a = nb::none(), "numerics"_a = "documented", "threads"_a = nb::none(),
+             "kernels"_a = nb::none(), R"(
+The second half of `linear_sparse`: scales int32 [..., n] and rounds it to float16.
+
+Pass `bias` only if the accumulators do not hold it yet.)");
 }
 
 }  // namespace linsparse::python

@@ -1,0 +1,86 @@
+"""torch tensors, in and out."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+from harness import assert_same
+
+import linsparse
+
+torch = pytest.importorskip("torch", reason="torch is not installed")
+
+
+@pytest.fixture
+def tensors(problem):
+    inputs = {**problem.inputs, "deq_scale": problem.deq_scale.view(np.int64)}
+    return {name: torch.tensor(array) for name, array in inputs.items()}
+
+
+def assert_tensor(actual, expected):
+    assert type(actual) is torch.Tensor
+    assert_same(actual.numpy(), expected)
+
+
+def test_tensors_give_tensors(problem, tensors):
+    x, weight, bias, deq_scale, index = tensors.values()
+    assert_tensor(problem.run(**tensors), problem.output)
+    assert_tensor(linsparse.Layer(weight, bias, deq_scale, index, 300)(x), problem.output)
+    output = linsparse.npu_matmul_compress_dequant(x, weight, index, bias[None], deq_scale[None])
+    assert_tensor(output, problem.output)
+    accumulators = linsparse.accumulate(x, weight, bias, index)
+    assert_tensor(linsparse.dequantize(accumulators, deq_scale), problem.output)
+    dense = linsparse.decompress(weight, index, 150, 300)
+    assert_tensor(dense, problem.dense)
+    assert_tensor(linsparse.compress(dense)[0], problem.weight)
+    assert_tensor(linsparse.reference.linear(x, dense, bias, deq_scale), problem.output)
+
+
+def test_x_alone_decides_the_kind(problem, tensors):
+    assert_tensor(problem.run(x=tensors.pop("x")), problem.output)
+    assert type(problem.run(**tensors)) is np.ndarray
+
+
+def test_scales(problem):
+    multipliers = torch.nn.Parameter(torch.tensor(problem.multipliers))
+    words = linsparse.make_deq_scale(multipliers)
+    assert_tensor(words, problem.deq_scale.view(np.int64))
+    assert_tensor(linsparse.read_deq_scale(words), problem.multipliers)
+
+
+def test_strides(problem, tensors):
+    x = tensors["x"]
+    assert_tensor(problem.run(x=x.T.contiguous().T), problem.output)
+    assert_tensor(problem.run(x=x[1::2]), problem.output[1::2])
+    uneven = x.reshape(2, 3, -1).transpose(0, 1)
+    assert_tensor(problem.run(x=uneven), problem.output.reshape(2, 3, -1).swapaxes(0, 1))
+    assert_same(problem.run(bias=tensors["bias"].repeat_interleave(2)[::2]), problem.output)
+
+
+def test_no_copy_is_made(make_problem):
+    problem = make_problem(1024, 8, 1024)
+    x = torch.tensor(problem.x.T).T
+    tracemalloc.start()
+    try:
+        problem.run(x=x)
+        assert tracemalloc.get_traced_memory()[1] < problem.x.nbytes / 10
+    finally:
+        tracemalloc.stop()
+    out = torch.zeros(1024, 8, dtype=torch.int8).T
+    assert linsparse.decompress(problem.weight, problem.index, 8, 1024, out=out) is out
+    assert_tensor(out, problem.dense)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "fault"),
+    [
+        (lambda x: x.to(torch.bfloat16), "expected int8, found torch.bfloat16"),
+        (lambda x: x.bool(), "expected int8, found torch.bool"),
+        (lambda x: x.to("meta"), "on meta"),
+        (lambda x: x.to_sparse(), "sparse_coo"),
+        (lambda x: x[:0], "at least one element"),
+    ],
+)
+def test_wrong_tensor_is_named(problem, tensors, spoil, fault):
+    with pytest.raises(linsparse.Error, match=f"^x: .*{fault}"):
+        problem.run(x=spoil(tensors["x"]))
