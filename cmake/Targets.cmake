@@ -5,4 +5,13 @@ function(linsparse_configure_target target)
   target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:linsparse_fmt>)
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wpedantic -Wshadow $<$<BOOL:${LINSPARSE_WERROR}>:-Werror>)
+
+  # These follow CMAKE_CXX_FLAGS and a parent project's options, and so override them. LTO would let
+  # a consumer's flags reach our arithmetic, and a unity build would mix our Eigen with the API's.
+  target_compile_options(${target} PRIVATE -ffp-contract=off -fno-fast-math -fno-lto)
+  set_target_properties(${target} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF UNITY_BUILD OFF)
+  if(NOT PROJECT_IS_TOP_LEVEL)
+    # People call us from debug builds of their own tests.
+    target_compile_options(${target} PRIVATE -O3)
+  endif()
 endfunction()
