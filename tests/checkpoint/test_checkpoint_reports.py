@@ -210,6 +210,7 @@ def test_a_tail_of_unused_bytes_is_no_fault(run, vllm):
         (DESCRIPTION, {"model.layers.0.mlp.up_proj.weight": "W8A8S"}, "expected the label W8A8SC"),
         (DESCRIPTION, {"model.layers.0.mlp.up_proj.weight": None}, "found no label"),
         (DESCRIPTION, {"model.layers.1.mlp.down_proj.weight": "W8A8SC"}, "found float16"),
+        (DESCRIPTION, {"model.layers.1.mlp.down_proj.weight": None}, "has no label"),
         (DESCRIPTION, {"model.layers.2.mlp.up_proj.weight": "W8A8SC"}, "lists it"),
         ("config.json", {"quantization_config": {}}, "quantization_config"),
         ("config.json", {"vocab_size": 200}, "expected float16 [128, 328]"),

@@ -98,6 +98,12 @@ def test_description_and_config(run, tmp_path):
     assert [path.name for path in result.glob("*.safetensors")] == [rank_file(0)]
 
 
+def test_a_config_may_spell_sizes_and_flags_as_other_numbers(run):
+    model = make_model(tie_word_embeddings=1)
+    model.config["hidden_size"] = 328.0
+    assert_same_tensors(dense_ranks(run, model, 1)[0], shard(model, 0, 1))
+
+
 def test_absent_biases_become_zeros(run):
     model = make_model("Qwen2")
     model.add("model.layers.0.input_layernorm.bias", np.ones(328, "f4"))
@@ -191,7 +197,7 @@ REFUSALS = {
     "down_proj.input_offset: expected a whole": lambda m: m.tensors[
         MLP + "down_proj.input_offset"
     ].fill(128),
-    "found int8 labelled W8A8": lambda m: m.description.update({MLP + "up_proj.weight": "W8A8"}),
+    'found int8 labelled "W8A8"': lambda m: m.description.update({MLP + "up_proj.weight": "W8A8"}),
     "o_proj.weight: takes 36864 bytes compressed, more than the k * n = 31488": incompressible,
 }
 

@@ -123,7 +123,12 @@ void check_float_labels(const Rank& rank, Faults& faults) {
   for (const auto& [name, tensor] : rank.tensors) {
     if (!ends_with(name, ".weight") || tensor.shape.size() != 2) continue;
     const std::string label = rank.label(name);
-    if (tensor.dtype == Dtype::int8 || (dense_label(label) != kW8a8s && label != kW8a8)) continue;
+    if (tensor.dtype == Dtype::int8) continue;
+    // A tied lm_head goes by the embedding's label.
+    if (label.empty() && name != "lm_head.weight") {
+      faults.add_if_first({rank.description_file, rank.keys(name).front(), "has no label"});
+    }
+    if (dense_label(label) != kW8a8s && label != kW8a8) continue;
     faults.add_if_first(
         {rank.description_file, rank.keys(name).front(),
          text("expected int8 for the label {}, found {}", label, io::name(tensor.dtype))});
@@ -222,7 +227,7 @@ Faults check_headers(const Checkpoint& checkpoint) {
                      io::excerpt(description.quant_type()), io::excerpt(checkpoint.quant_type))});
   }
   for (const Rank& rank : checkpoint.ranks) {
-    check_float_labels(rank, faults);
+    if (rank.description) check_float_labels(rank, faults);
     check_loadable_weights(checkpoint, rank, faults);
     // vLLM's description is that of the unsharded model, and lists tensors that it drops.
     if (!is_vllm(checkpoint.layout)) {

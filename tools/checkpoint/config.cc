@@ -1,6 +1,7 @@
 #include "checkpoint/config.h"
 
 #include <array>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "io/json.h"
@@ -32,6 +33,8 @@ const io::Json& member(const io::Json& object, const char* key) {
   return entry == object.end() ? null : *entry;
 }
 
+bool is_set(const io::Json& flag) { return flag == true || flag == 1; }
+
 std::string string_or_empty(const io::Json& value) {
   return value.is_string() ? value.get<std::string>() : "";
 }
@@ -47,16 +50,17 @@ Config parse_config(std::string_view bytes, const std::string& source) {
   Config config;
   for (const auto& [key, size, limit] : kSizeKeys) {
     const io::Json& value = member(json, key);
-    if (value.is_number_integer() && value > 0 && value <= limit) config.*size = value.get<Index>();
+    const double number = value.is_number() ? value.get<double>() : 0;
+    if (number >= 1 && number <= limit && number == std::trunc(number)) config.*size = number;
   }
   // The defaults are those of transformers.
   if (member(json, "num_key_value_heads").is_null()) config.kv_heads = config.heads;
   if (member(json, "head_dim").is_null() && config.heads > 0) {
     config.head_dim = config.hidden_size / config.heads;
   }
-  config.tied_embeddings = member(json, "tie_word_embeddings") == true;
-  config.attention_bias = member(json, "attention_bias") == true;
-  config.mlp_bias = member(json, "mlp_bias") == true;
+  config.tied_embeddings = is_set(member(json, "tie_word_embeddings"));
+  config.attention_bias = is_set(member(json, "attention_bias"));
+  config.mlp_bias = is_set(member(json, "mlp_bias"));
 
   const io::Json& classes = member(json, "architectures");
   const bool has_class = classes.is_array() && !classes.empty();
@@ -70,11 +74,12 @@ Config parse_config(std::string_view bytes, const std::string& source) {
   return config;
 }
 
-std::string_view missing_size(const Config& config) {
-  for (const SizeKey& entry : kSizeKeys) {
-    if (config.*entry.size == 0) return entry.key;
+void check_sizes(const Config& config) {
+  for (const auto& [key, size, limit] : kSizeKeys) {
+    if (config.*size != 0) continue;
+    fail(Status::invalid_file, "{}: {}: expected a whole number from 1 to {}", kConfigName, key,
+         limit);
   }
-  return "";
 }
 
 }  // namespace linsparse::checkpoint

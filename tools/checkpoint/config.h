@@ -33,7 +33,7 @@ struct Config {
 /// Throws unless `bytes` hold a JSON object. Errors call it `source`.
 Config parse_config(std::string_view bytes, const std::string& source);
 
-/// The key of the first size that is 0, or "".
-std::string_view missing_size(const Config& config);
+/// Throws if a size is 0, naming its key.
+void check_sizes(const Config& config);
 
 }  // namespace linsparse::checkpoint

@@ -59,10 +59,11 @@ void check_labels_for_vllm(const Rank& rank, Faults& faults) {
     if (!ends_with(name, ".weight") || tensor.shape.size() != 2) continue;
     const bool is_int8 = tensor.dtype == io::Dtype::int8;
     const std::string label = dense_label(rank.label(name));
-    if (is_int8 ? label == kW8a8s : label == kFloat || label.empty()) continue;
-    faults.add(
-        tensor.fault(text("expected int8 labelled {} or a float labelled {}, found {} labelled {}",
-                          kW8a8s, kFloat, io::name(tensor.dtype), io::excerpt(label))));
+    if (is_int8 ? label == kW8a8s : label == kFloat || (label.empty() && name == "lm_head.weight"))
+      continue;
+    faults.add(tensor.fault(
+        text("expected int8 labelled {} or a float labelled {}, found {} labelled \"{}\"", kW8a8s,
+             kFloat, io::name(tensor.dtype), io::excerpt(label))));
   }
 }
 

@@ -169,10 +169,7 @@ bool is_known_architecture(const Config& config) {
 }
 
 void check_shardable(const Config& config, int tp) {
-  if (const std::string_view key = missing_size(config); !key.empty()) {
-    fail(Status::invalid_file, "{}: {}: expected a positive whole number within the limit",
-         kConfigName, key);
-  }
+  check_sizes(config);
   const auto require = [&](bool divides, std::string_view what, Index size) {
     if (!divides) {
       fail(Status::invalid_param, "tensor-parallel size {} does not divide {} = {}", tp, what,

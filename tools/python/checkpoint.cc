@@ -1,7 +1,6 @@
 // Checkpoint and LayerInfo.
 #include "checkpoint/checkpoint.h"
 
-#include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
@@ -11,6 +10,7 @@
 #include "checkpoint/layers.h"
 #include "io/printable.h"
 #include "python/bindings.h"
+#include "python/paths.h"
 #include "python/results.h"
 #include "support/text.h"
 
@@ -21,11 +21,8 @@ using namespace nb::literals;
 using checkpoint::Checkpoint;
 using checkpoint::LayerSummary;
 
-LINSPARSE_ANNOTATION(PyPath, "str | PathLike[str]");
-
 void open_checkpoint(Checkpoint* self, const PyPath& path) {
-  io::Path folder;
-  if (!nb::try_cast(path, folder)) refuse_type(Status::invalid_param, "path", "a path", path);
+  const io::Path folder = to_path("path", path);
   Checkpoint opened = without_gil([&] { return checkpoint::open(folder); });
   opened.unreadable.throw_if_any();
   new (self) Checkpoint(std::move(opened));
