@@ -16,6 +16,9 @@
 namespace linsparse::io {
 namespace {
 
+// Up to here, reading a file costs less than mapping and unmapping it.
+constexpr Index kLargestCopied = Index{64} << 10;
+
 std::atomic<bool> protecting{false};
 std::mutex inputs_mutex;
 std::set<std::pair<dev_t, ino_t>> inputs;
@@ -44,7 +47,12 @@ InputFile::InputFile(const Path& path) : name_(printable(path.native())) {
   }
 
   const Index size = status.st_size;
-  if (size == 0) return;
+  if (size <= kLargestCopied) {
+    const auto [bytes, data] = Blob::allocate(size);
+    read(0, {data, size});
+    bytes_ = bytes;
+    return;
+  }
   void* const data = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor_.get(), 0);
   if (data == MAP_FAILED) fail_system(name_, "map into memory");
   bytes_ = Blob(std::shared_ptr<void>(data, [size](void* map) { munmap(map, size); }), data, size);

@@ -10,7 +10,7 @@
 
 namespace linsparse::io {
 
-/// A regular file, or a link to one, mapped into memory.
+/// A regular file, or a link to one, mapped into memory or, if it is small, read.
 class InputFile {
  public:
   explicit InputFile(const Path& path);
