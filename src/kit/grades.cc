@@ -48,7 +48,7 @@ using Widen = void (*)(const Half* values, int length, float* floats);
 
 void widen(const Half* values, int length, float* floats) {
   for (int i = 0; i < length; ++i) {
-    const std::uint32_t bits = values[i].x;
+    const std::uint32_t bits = to_bits(values[i]);
     floats[i] = same_bits<float>((bits & 0x8000) << 16 | (bits & 0x7FFF) << 13) * 0x1p112F;
   }
 }
@@ -120,8 +120,8 @@ RunTotals grade(const Half* actual, const Half* expected, int length, const Tole
                 Grade* grades, std::uint16_t* hits) {
   RunTotals totals;
   for (int i = 0; i < length; ++i) {
-    grades[i] =
-        grade_of(static_cast<std::int16_t>(actual[i].x), static_cast<std::int16_t>(expected[i].x));
+    grades[i] = grade_of(static_cast<std::int16_t>(to_bits(actual[i])),
+                         static_cast<std::int16_t>(to_bits(expected[i])));
   }
   for (std::size_t range = 0; range < kStepRanges.size(); ++range) {
     const int bound = range == 0 ? 0 : kStepRanges[range - 1].most + 1;

@@ -49,7 +49,7 @@ Index count_differing(HalfView actual, const std::vector<Half>& expected) {
   Index count = 0;
   for (Index i = 0; i < actual.rows(); ++i) {
     const Half* row = &expected[i * actual.cols()];
-    for (Index j = 0; j < actual.cols(); ++j) count += actual(i, j).x != row[j].x;
+    for (Index j = 0; j < actual.cols(); ++j) count += to_bits(actual(i, j)) != to_bits(row[j]);
   }
   return count;
 }
