@@ -32,3 +32,5 @@ endfunction()
 
 linsparse_test_page(readme_example README.md)
 linsparse_test_page(api_examples docs/api.md)
+linsparse_test_page(testing_examples docs/testing.md)
+target_link_libraries(testing_examples PRIVATE GTest::gmock)
