@@ -31,6 +31,17 @@ void check_regular(const struct stat& status, const std::string& name) {
                                   : "a device or socket");
 }
 
+Blob read_whole(const Descriptor& descriptor, Index size, const std::string& name) {
+  const auto [bytes, data] = Blob::allocate(size);
+  for (Index done = 0; done < size;) {
+    const Index count = read(descriptor.get(), data + done, size - done);
+    if (count < 0 && errno != EINTR) fail_system(name, "read");
+    if (count == 0) fail(Status::invalid_file, "{}: shrank while it was being read", name);
+    if (count > 0) done += count;
+  }
+  return bytes;
+}
+
 }  // namespace
 
 InputFile::InputFile(const Path& path) : name_(printable(path.native())) {
@@ -38,8 +49,8 @@ InputFile::InputFile(const Path& path) : name_(printable(path.native())) {
   struct stat status {};
   if (stat(path.c_str(), &status) != 0) fail_system(name_, "open");
   check_regular(status, name_);
-  descriptor_ = Descriptor(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC | O_NOCTTY));
-  if (descriptor_.get() < 0 || fstat(descriptor_.get(), &status) != 0) fail_system(name_, "open");
+  const Descriptor descriptor(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC | O_NOCTTY));
+  if (descriptor.get() < 0 || fstat(descriptor.get(), &status) != 0) fail_system(name_, "open");
   check_regular(status, name_);
   if (protecting) {
     const std::lock_guard lock(inputs_mutex);
@@ -48,28 +59,13 @@ InputFile::InputFile(const Path& path) : name_(printable(path.native())) {
 
   const Index size = status.st_size;
   if (size <= kLargestCopied) {
-    const auto [bytes, data] = Blob::allocate(size);
-    read(0, {data, size});
-    bytes_ = bytes;
+    bytes_ = read_whole(descriptor, size, name_);
     return;
   }
-  void* const data = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor_.get(), 0);
+  void* const data = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor.get(), 0);
   if (data == MAP_FAILED) fail_system(name_, "map into memory");
   bytes_ = Blob(std::shared_ptr<void>(data, [size](void* map) { munmap(map, size); }), data, size);
   bytes_.mapped_ = true;
-}
-
-void InputFile::read(Index offset, Span<std::uint8_t> target) const {
-  for (Index done = 0; done < target.size();) {
-    const Index count =
-        pread(descriptor_.get(), target.data() + done, target.size() - done, offset + done);
-    if (count < 0 && errno != EINTR) fail_system(name_, "read");
-    if (count == 0) {
-      fail(Status::invalid_file, "{}: expected at least {} bytes, found fewer", name_,
-           offset + target.size());
-    }
-    if (count > 0) done += count;
-  }
 }
 
 void protect_inputs() { protecting = true; }

@@ -1,8 +1,6 @@
 // Reading files. Errors here and in the rest of tools/io start with the file's printable name.
 #pragma once
 
-#include <cstdint>
-#include <filesystem>
 #include <string>
 
 #include "io/blob.h"
@@ -17,14 +15,11 @@ class InputFile {
 
   /// The path, safe to print.
   const std::string& name() const { return name_; }
-  /// The whole file. The blob may outlive this object, and holds no file descriptor.
+  /// The whole file. The blob may outlive this object.
   const Blob& bytes() const { return bytes_; }
-  /// Copies bytes out without making their pages resident. Safe from several threads at once.
-  void read(Index offset, Span<std::uint8_t> target) const;
 
  private:
   std::string name_;
-  Descriptor descriptor_;
   Blob bytes_;
 };
 

@@ -76,7 +76,7 @@ class Tensor {
 
   /// Takes over `values`. Without a shape, the tensor has rank 1.
   template <class T>
-  static Tensor adopt(std::vector<T> values, std::optional<Shape> shape = {}) {
+  static Tensor adopt(std::vector<T> values, const std::optional<Shape>& shape = {}) {
     Shape sizes = shape.value_or(Shape{static_cast<Index>(values.size())});
     return {dtype_of<T>(), std::move(sizes), Blob::adopt(std::move(values))};
   }
