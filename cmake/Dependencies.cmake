@@ -39,7 +39,7 @@ linsparse_find_headers(Eigen3 MINIMUM 3.4 TARGET Eigen3::Eigen HEADERS .
   URL https://gitlab.com/libeigen/eigen/-/archive/5.0.1/eigen-5.0.1.tar.gz
   SHA256 e9c326dc8c05cd1e044c71f30f1b2e34a6161a3b6ecf445d56b53ff1669e3dec)
 
-linsparse_find_headers(fmt MINIMUM 8.1 TARGET fmt::fmt-header-only
+linsparse_find_headers(fmt MINIMUM 9 TARGET fmt::fmt-header-only
   HEADERS include DEFINE FMT_HEADER_ONLY=1
   URL https://github.com/fmtlib/fmt/archive/12.2.0.tar.gz
   SHA256 8b852bb5aa6e7d8564f9e81394055395dd1d1936d38dfd3a17792a02bebd7af0)

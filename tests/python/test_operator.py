@@ -64,11 +64,16 @@ def test_one_scale_for_all_columns(problem):
 def test_strict(problem, make_problem):
     promised = make_problem(2, 128, 320)
     assert_same(promised.run(strict=True), promised.output)
-    with pytest.raises(linsparse.Error, match="strict"):
-        problem.run(strict=True)
+    layer = promised.layer(strict=True)
+    assert_same(layer(promised.x), promised.output)
+    for refused in [problem.run, problem.layer]:
+        with pytest.raises(linsparse.Error, match="strict"):
+            refused(strict=True)
     for x in [promised.x[None], np.zeros((257, 320), np.int8)]:
         with pytest.raises(linsparse.Error, match="strict"):
             promised.run(x=x, strict=True)
+        with pytest.raises(linsparse.Error, match="strict"):
+            layer(x)
 
 
 def test_numerics_reach_every_entry(problem):

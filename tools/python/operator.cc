@@ -46,9 +46,10 @@ PyArrayT run_in_torch_npu_order(const PyArrayT& x1, const PyBytes& x2,
 }
 
 void prepare(Layer* self, const PyBytes& weight, const PyArray& bias, const PyArray& deq_scale,
-             const PyBytes& index, const PyInt& k, const PyNumerics& numerics, const PyInt& threads,
-             const PyStr& kernels) {
-  const Options options = to_options(threads, kernels, to_numerics(numerics));
+             const PyBytes& index, const PyInt& k, const PyNumerics& numerics, const PyBool& strict,
+             const PyInt& threads, const PyStr& kernels) {
+  Options options = to_options(threads, kernels, to_numerics(numerics));
+  options.strict = to_bool("strict", strict);
   Array weight_array("weight", weight);
   BiasArgument bias_array(bias);
   Array scale_array("deq_scale", deq_scale);
@@ -131,7 +132,7 @@ A weight that is checked and decoded once, and then run many times: `layer(x)`.
 
 It keeps nothing of its arguments and never changes, so any number of threads may call it at once.)")
       .def("__init__", &prepare, "weight"_a, "bias"_a.none(), "deq_scale"_a, "index"_a, "k"_a,
-           nb::kw_only(), "numerics"_a = "documented", "threads"_a = nb::none(),
+           nb::kw_only(), "numerics"_a = "documented", "strict"_a = false, "threads"_a = nb::none(),
            "kernels"_a = nb::none(), "The arguments of `linear_sparse`, with k in place of x.")
       .def("__call__", &run_layer, "x"_a,
            "The bits that `linear_sparse` gives for x, which is int8, [m, k] or [b, m, k].")
