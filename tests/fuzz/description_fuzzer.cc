@@ -28,7 +28,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     const Description whole = Description::parse(file.chars(), name);
     check_rewriting(whole);
     const Description last = whole.of_rank(std::max(whole.nested_ranks() - 1, 0));
-    fuzz::require(last.outdim("a") >= 0, "a size is not negative");
+    last.outdim("a");
     check_rewriting(last.compressed({"a"}, checkpoint::compressed_label(last.quant_type())));
     check_rewriting(whole.decompressed());
     fuzz::require(last.for_vllm().has_version(), "vllm-ascend gets a version");

@@ -1,7 +1,6 @@
 #include "io/json.h"
 
 #include <algorithm>
-#include <limits>
 #include <nlohmann/json.hpp>
 #include <utility>
 #include <vector>
@@ -13,6 +12,14 @@
 
 namespace linsparse::io {
 namespace {
+
+constexpr Index kRootPlace = -1;
+
+// A member's entry in a file's KeyOrder: its key or position, under its parent's place. The same
+// key may stand early in one object and late in another.
+std::string member_id(Index parent_place, const std::string& key) {
+  return std::to_string(parent_place) + '\0' + key;
+}
 
 // Builds the value from nlohmann's events, so that limits apply before memory is spent. Its own
 // callback parser could do that too, but takes quadratic time over an object of objects.
@@ -34,10 +41,10 @@ class Builder final : public nlohmann::json_sax<Json> {
   bool end_array() override { return close(); }
 
   bool key(string_t& key) override {
-    const auto [member, is_new] = open_.back()->get_ref<Json::object_t&>().try_emplace(key);
+    const auto [member, is_new] = open_.back().value->get_ref<Json::object_t&>().try_emplace(key);
     if (!is_new)
       fail(Status::invalid_file, "{}: the key \"{}\" appears twice", name_, excerpt(key));
-    if (order_ != nullptr) order_->try_emplace(key, order_->size());
+    record(key);
     next_ = &member->second;
     return true;
   }
@@ -49,11 +56,24 @@ class Builder final : public nlohmann::json_sax<Json> {
   }
 
  private:
+  struct Container {
+    Json* value;
+    Index place;
+  };
+
+  void record(const std::string& key) {
+    if (order_ == nullptr) return;
+    next_place_ = static_cast<Index>(order_->size());
+    order_->emplace(member_id(open_.back().place, key), next_place_);
+  }
   bool add(Json value) {
     if (++count_ > kMaxJsonValues) {
       fail(Status::invalid_file, "{}: JSON is past the limit of {} values", name_, kMaxJsonValues);
     }
-    if (!open_.empty() && open_.back()->is_array()) next_ = &open_.back()->emplace_back();
+    if (!open_.empty() && open_.back().value->is_array()) {
+      record(std::to_string(open_.back().value->size()));
+      next_ = &open_.back().value->emplace_back();
+    }
     *next_ = std::move(value);
     return true;
   }
@@ -63,7 +83,7 @@ class Builder final : public nlohmann::json_sax<Json> {
            kMaxJsonDepth);
     }
     add(Json(kind));
-    open_.push_back(next_);
+    open_.push_back({next_, next_place_});
     return true;
   }
   bool close() {
@@ -72,9 +92,10 @@ class Builder final : public nlohmann::json_sax<Json> {
   }
 
   Json* next_;
+  Index next_place_ = kRootPlace;
   std::string_view name_;
   KeyOrder* order_;
-  std::vector<Json*> open_;
+  std::vector<Container> open_;
   Index count_ = 0;
 };
 
@@ -82,15 +103,17 @@ std::string one_line(const Json& json) {
   return printable(json.dump(-1, ' ', false, Json::error_handler_t::replace));
 }
 
-void append_json(const Json& json, const KeyOrder& order, const std::string& indent,
-                 std::string& out) {
+void append_json(const Json& json, const KeyOrder& order, Index own_place,
+                 const std::string& indent, std::string& out) {
   if (!json.is_structured() || json.empty()) {
     out += one_line(json);
     return;
   }
   std::vector<std::pair<Index, Json::const_iterator>> members;
   for (auto member = json.begin(); member != json.end(); ++member) {
-    const auto place = json.is_object() ? order.find(member.key()) : order.end();
+    const std::string key = json.is_object() ? member.key() : std::to_string(members.size());
+    auto place = order.find(member_id(own_place, key));
+    if (place == order.end() && json.is_object()) place = order.find(key);
     const auto unlisted = static_cast<Index>(order.size() + members.size());
     members.emplace_back(place == order.end() ? unlisted : place->second, member);
   }
@@ -102,7 +125,7 @@ void append_json(const Json& json, const KeyOrder& order, const std::string& ind
   for (const auto& [place, member] : members) {
     out += std::exchange(separator, ",\n") + deeper;
     if (json.is_object()) out += one_line(member.key()) + ": ";
-    append_json(*member, order, deeper, out);
+    append_json(*member, order, place, deeper, out);
   }
   out += "\n" + indent + (json.is_object() ? "}" : "]");
 }
@@ -127,7 +150,7 @@ Json read_json(const Path& path, KeyOrder* order) {
 
 std::string format_json(const Json& json, const KeyOrder& order) {
   std::string out;
-  append_json(json, order, "", out);
+  append_json(json, order, kRootPlace, "", out);
   return out + "\n";
 }
 

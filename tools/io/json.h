@@ -18,7 +18,8 @@ inline constexpr int kMaxJsonDepth = 64;
 /// Its objects are sorted maps: `ordered_json` takes quadratic time to fill.
 using Json = nlohmann::json;
 
-/// Each key's place in a file, so that a rewritten file keeps its order.
+/// The place of each member of a file, so that it keeps its order when rewritten. One made by hand
+/// maps plain keys to places, and applies at every depth.
 using KeyOrder = std::unordered_map<std::string, Index>;
 
 /// Accepts a byte-order mark. Refuses a key that appears twice in one object.
