@@ -40,7 +40,8 @@ void fill_random(MatrixView<std::int8_t> values, Distribution distribution, std:
   for (Index row = 0; row < values.rows(); ++row) {
     for (Index col = 0; col < values.cols(); ++col) {
       const std::uint64_t bits = random();
-      const bool is_uniform = static_cast<int>((bits >> 16 & 0xFFFF) * 1000 >> 16) < uniform_per_mille;
+      const bool is_uniform =
+          static_cast<int>((bits >> 16 & 0xFFFF) * 1000 >> 16) < uniform_per_mille;
       const bool is_kept = static_cast<int>((bits >> 32 & 0xFFFF) * 100 >> 16) >= zero_percent;
       const auto value = is_uniform ? static_cast<std::int8_t>(bits) : kBell[bits % kBell.size()];
       values(row, col) = static_cast<std::int8_t>(value * static_cast<int>(is_kept));

@@ -21,8 +21,9 @@ void run_once(Int8View x, const CompressedView& weight, Bias bias, DeqScales deq
   const engine::DecodedTiles tiles(weight, options);
   const engine::Epilogue epilogue(tiles.kernels(), options.numerics);
   engine::multiply(x, tiles, options.threads, [&](const engine::StripSums& sums) {
-    epilogue.write(
-        sums, engine::strip_columns(sums.strip, weight.n, bias, deq_scale, options.numerics), output);
+    epilogue.write(sums,
+                   engine::strip_columns(sums.strip, weight.n, bias, deq_scale, options.numerics),
+                   output);
   });
 }
 
@@ -57,7 +58,8 @@ void dequantize(MatrixView<const std::int32_t> sums, Bias bias, DeqScales deq_sc
     const Index strip = task % strips;
     const Index first_row = task / strips * kRows;
     const Index rows = std::min(kRows, m - first_row);
-    const kernels::Columns columns = engine::strip_columns(strip, n, bias, deq_scale, options.numerics);
+    const kernels::Columns columns =
+        engine::strip_columns(strip, n, bias, deq_scale, options.numerics);
     alignas(64) std::int32_t values[kRows * kSumStride];
     if (columns.count < kSumStride) std::fill_n(values, rows * kSumStride, 0);
     copy_matrix(sums.block(first_row, strip * kSumStride, rows, columns.count),

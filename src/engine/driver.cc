@@ -78,8 +78,9 @@ void multiply_band(Int8View x, Index first_row, const TileSource& weights, int r
   const format::Grid& grid = weights.grid();
   const double whole_tiles =
       static_cast<double>(grid.padded_n() * grid.padded_k()) / format::kBlockBytes;
-  const double nanoseconds = whole_tiles * (weights.nanoseconds_per_tile() +
-                                            static_cast<double>(x.rows()) * kNanosecondsPerRowAndTile);
+  const double nanoseconds =
+      whole_tiles *
+      (weights.nanoseconds_per_tile() + static_cast<double>(x.rows()) * kNanosecondsPerRowAndTile);
   const int threads = thread_count(requested_threads, grid.blocks() * x.rows(), nanoseconds);
   const Plan plan(grid, x.rows(), threads);
   const PackedX packed(x, threads);

@@ -38,8 +38,9 @@ Epilogue::Epilogue(const kernels::KernelSet& kernels, const Numerics& numerics)
 void Epilogue::write(const StripSums& sums, const kernels::Columns& columns,
                      MatrixView<std::int32_t> accumulators) const {
   dequantizer_.add_bias(sums.values, sums.rows, columns, rounding_);
-  copy_matrix(MatrixView<std::int32_t>(sums.values, sums.rows, columns.count, kSumStride, 1),
-              accumulators.block(sums.first_row, sums.strip * kSumStride, sums.rows, columns.count));
+  copy_matrix(
+      MatrixView<std::int32_t>(sums.values, sums.rows, columns.count, kSumStride, 1),
+      accumulators.block(sums.first_row, sums.strip * kSumStride, sums.rows, columns.count));
 }
 
 void Epilogue::write(const StripSums& sums, const kernels::Columns& columns,

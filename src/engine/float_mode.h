@@ -19,7 +19,9 @@ class DefaultFloatMode {
   DefaultFloatMode& operator=(const DefaultFloatMode&) = delete;
 
 #if defined(__x86_64__)
-  DefaultFloatMode() : saved_(_mm_getcsr()) { _mm_setcsr(_MM_MASK_MASK | (saved_ & _MM_EXCEPT_MASK)); }
+  DefaultFloatMode() : saved_(_mm_getcsr()) {
+    _mm_setcsr(_MM_MASK_MASK | (saved_ & _MM_EXCEPT_MASK));
+  }
   ~DefaultFloatMode() { _mm_setcsr(saved_); }
 
  private:

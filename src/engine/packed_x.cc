@@ -43,7 +43,8 @@ PackedX::PackedX(Int8View x, int threads) : rows_(x.rows()) {
     const MatrixView<std::int8_t> packed(values_.data() + position * kBlockCols, rows, kBlockCols);
     if (cols < kBlockCols) std::memset(packed.data(), 0, rows * kBlockCols);
     copy_matrix(x.block(first_row, first_col, rows, cols), packed);
-    for (Index row = 0; row < rows; ++row) sums_.data()[position + row] = sum_of_row(&packed(row, 0));
+    for (Index row = 0; row < rows; ++row)
+      sums_.data()[position + row] = sum_of_row(&packed(row, 0));
   });
 }
 

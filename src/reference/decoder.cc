@@ -74,7 +74,8 @@ ByteString decode_stream(const ByteString& coded, std::size_t size, const std::s
   const auto next_packet = [&] {
     require(position + 8 <= coded.size(), "no more stored bytes");
     Packet packet;
-    for (int byte = 0; byte < 8; ++byte) packet.word |= std::uint64_t{coded[position++]} << 8 * byte;
+    for (int byte = 0; byte < 8; ++byte)
+      packet.word |= std::uint64_t{coded[position++]} << 8 * byte;
     return packet;
   };
 

@@ -163,7 +163,8 @@ int thread_count(int requested, Index tasks, double nanoseconds) {
   }
   const Index worthwhile = std::min(tasks, static_cast<Index>(nanoseconds / kNanosecondsPerThread));
   if (worthwhile <= 1) return 1;
-  return static_cast<int>(std::min<Index>(worthwhile, requested == 0 ? default_threads() : requested));
+  return static_cast<int>(
+      std::min<Index>(worthwhile, requested == 0 ? default_threads() : requested));
 }
 
 void detail::parallel_for(Index tasks, int threads, TaskFunction function, const void* closure) {

@@ -5,7 +5,9 @@
 namespace linsparse::kernels {
 namespace {
 
-LINSPARSE_INLINE Halves to_halves(F32 values) { return Halves(_mm256_cvtps_ph(values, _MM_FROUND_TO_NEAREST_INT)); }
+LINSPARSE_INLINE Halves to_halves(F32 values) {
+  return Halves(_mm256_cvtps_ph(values, _MM_FROUND_TO_NEAREST_INT));
+}
 
 }  // namespace
 

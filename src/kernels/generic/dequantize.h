@@ -53,8 +53,8 @@ LINSPARSE_INLINE F32 tame(F32 products, bool saturate) {
 
 /// `ToHalves` gives the nearest float16, ties to even. The only NaN it sees is the plain quiet one.
 template <Halves (*ToHalves)(F32)>
-void scale(const std::int32_t* accumulators, int rows, const Columns& columns,
-                  Rounding rounding, std::uint16_t* out, std::ptrdiff_t out_stride) {
+void scale(const std::int32_t* accumulators, int rows, const Columns& columns, Rounding rounding,
+           std::uint16_t* out, std::ptrdiff_t out_stride) {
   const int count = columns.count;
   const bool any_shift = columns.any_shift;
   std::int32_t shifts[kSumStride];
