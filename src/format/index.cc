@@ -67,7 +67,7 @@ void format::check_index_size(Index size, Index n, Index k, Status status) {
 void check_index(const CompressedView& compressed) {
   format::check_index_size(compressed.index.size(), compressed.n, compressed.k,
                            Status::corrupt_index);
-  if (compressed.weight.size() <= 0) {
+  if (compressed.weight.empty()) {
     fail(Status::invalid_tensor_size, "weight: expected compressed bytes, found none");
   }
 }
