@@ -34,6 +34,30 @@ constexpr int kLengthShift = format::kLongestCode;
 constexpr Entry kCodeMask = (1 << kLengthShift) - 1;
 constexpr Entry entry_of(Code code) { return code.bits | code.length << kLengthShift; }
 
+/// Each byte value's entry, shifted to each place in a word, so that four take one store.
+class EntryTable {
+ public:
+  explicit EntryTable(const CodeBook& book) {
+    for (int place = 0; place < 4; ++place) {
+      for (int value = 0; value < 256; ++value) {
+        shifted_[place][value] = std::uint64_t{entry_of(book.codes[value])} << 16 * place;
+      }
+    }
+  }
+
+  LINSPARSE_INLINE void look_up(const std::uint8_t* bytes, int count, Entry* entries) const {
+    for (int i = 0; i < count; i += 4) {
+      const auto at = [&](int place) { return shifted_[place][bytes[i + place]]; };
+      std::uint64_t four = at(0) | at(1) | at(2) | at(3);
+      asm("" : "+r"(four));  // Keeps compilers from vectorising the look-ups, which is slower.
+      store(entries + i, four);
+    }
+  }
+
+ private:
+  std::uint64_t shifted_[4][256];
+};
+
 /// Tells which bytes open a pair of the run value, 64 at a time.
 class PairFinder {
  public:
@@ -60,6 +84,7 @@ LINSPARSE_INLINE U16 lanes_of_bits(std::uint64_t bits) {
   return U16((static_cast<std::uint16_t>(bits) & load<U16>(kBits)) == load<U16>(kBits));
 }
 
+/// Puts every four codes back to back in a word, and tells at which of its bits each one ends.
 LINSPARSE_INLINE void join(U16 entries, std::uint64_t* bits, std::uint16_t* ends) {
   const U32 codes = U32(entries & kCodeMask);
   U64 sums = U64(entries >> kLengthShift);
@@ -69,6 +94,7 @@ LINSPARSE_INLINE void join(U16 entries, std::uint64_t* bits, std::uint16_t* ends
   store(ends, sums + (sums << 32));
 }
 
+/// Fills packets with joined codes. Where four do not fit, it cuts after the last one that does.
 class PacketWriter {
  public:
   explicit PacketWriter(std::uint64_t* packets) : first_(packets), next_(packets) {}
@@ -103,28 +129,20 @@ class PacketWriter {
   unsigned used_ = 0;
 };
 
+/// Three passes over each chunk: look up the codes, pair and join them in vectors, cut packets.
 inline int encode_low_sparse(const std::uint8_t* bytes, int size, const CodeBook& book,
                              std::uint64_t* packets) {
   constexpr int kChunk = 1024;
   constexpr int kEntryLanes = kVectorBytes / sizeof(Entry);
   constexpr Entry kPairBits = format::slot_code(1).bits;
-  std::uint64_t table[4][256];  // Shifted to each place in a word, so that four take one store.
-  for (int place = 0; place < 4; ++place) {
-    for (int value = 0; value < 256; ++value)
-      table[place][value] = std::uint64_t{entry_of(book.codes[value])} << 16 * place;
-  }
+  const EntryTable table(book);
 
   PairFinder pairs;
   PacketWriter writer(packets);
   for (const std::uint8_t* const end = bytes + size; bytes < end; bytes += kChunk) {
     const int count = min<int>(kChunk, end - bytes);
     Entry entries[kChunk];
-    for (int i = 0; i < count; i += 4) {
-      const auto look_up = [&](int place) { return table[place][bytes[i + place]]; };
-      std::uint64_t four = look_up(0) | look_up(1) | look_up(2) | look_up(3);
-      asm("" : "+r"(four));  // Keeps compilers from vectorising the look-ups, which is slower.
-      store(entries + i, four);
-    }
+    table.look_up(bytes, count, entries);
 
     std::uint64_t bits[kChunk / 4];
     std::uint16_t ends[kChunk];
@@ -134,6 +152,7 @@ inline int encode_low_sparse(const std::uint8_t* bytes, int size, const CodeBook
       LINSPARSE_UNROLL
       for (int i = 0; i < 64; i += kEntryLanes) {
         const U16 single = load<U16>(entries + line + i);
+        // A pair's first byte takes the pair's code, and its second an empty one.
         const U16 paired = (single | (lanes_of_bits(pairs.firsts >> i) & kPairBits)) &
                            ~lanes_of_bits(pairs.seconds >> i);
         join(paired, bits + (line + i) / 4, ends + line + i);
@@ -147,6 +166,7 @@ inline int encode_low_sparse(const std::uint8_t* bytes, int size, const CodeBook
   return writer.finish();
 }
 
+/// Here a run's code depends on the room left in the packet, so it goes one code at a time.
 inline int encode_high_sparse(const std::uint8_t* bytes, int size, const CodeBook& book,
                               std::uint64_t* packets) {
   using format::kLongestRun;

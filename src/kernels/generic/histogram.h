@@ -44,6 +44,7 @@ LINSPARSE_INLINE void count_by_comparing(const std::uint8_t* bytes, int size, in
   }
 }
 
+/// Falls back on the table if too many values lie outside the common ones.
 inline void count_values(const std::uint8_t* bytes, int size, std::uint32_t* counts) {
   constexpr std::uint8_t kReach = 9;  // Values −9 … 8 are the common ones.
   Marks rare;

@@ -41,6 +41,7 @@ void pack(const format::Streams& streams, int first_row, int rows, int cols, std
   }
 }
 
+/// Folds pairs of lines into nibbles, marking the outliers, and then lists those.
 template <std::uint8_t WideOffset>
 int narrow(const Tile& wide, std::uint8_t* __restrict lines, Outlier* __restrict outliers) {
   const int panel_lines = wide.cols / kQuad;
@@ -85,6 +86,7 @@ int narrow(const Tile& wide, std::uint8_t* __restrict lines, Outlier* __restrict
 LINSPARSE_INLINE U8 low_nibbles(U8 bytes) { return bytes & 0x0F; }
 LINSPARSE_INLINE U8 high_nibbles(U8 bytes) { return U8(U16(bytes) >> 4) & 0x0F; }
 
+/// Unfolds the nibbles, and then writes each outlier over its zero.
 template <std::uint8_t WideOffset>
 void widen(const Tile& narrow, std::uint8_t* __restrict lines) {
   constexpr auto kShift = static_cast<std::uint8_t>(WideOffset - kNibbleOffset);
