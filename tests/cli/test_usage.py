@@ -13,11 +13,13 @@ def test_version(cli):
 
 def test_every_command_has_help_with_an_example(cli):
     overview = cli("--help").stdout
-    commands = re.findall(r"^  (\w+)", overview.split("Subcommands:")[1].split("\n\n")[0], re.M)
+    # Headings and capitals differ between versions of CLI11.
+    listing = overview.lower().split("subcommands:")[1].split("\n\n")[0]
+    commands = re.findall(r"^  (\w+)", listing, re.M)
     assert {"run", "compress", "decompress", "kernels"} <= set(commands)
     for command in commands:
         text = cli(command, "--help").stdout
-        assert f"Usage: linsparse {command}" in text
+        assert f"linsparse {command} [OPTIONS]" in text
         assert f"  linsparse {command}" in text.split("Example")[1]
 
 
@@ -48,7 +50,7 @@ def test_the_examples_in_the_help_work(cli, layer, tmp_path, command):
         ("run -o y", "expected a case folder, or --x"),
         ("run --x x -o y", "--weight is required"),
         ("run case --x x -o y", "a case folder or --x, found both"),
-        ("run case -o y -o z", "--output: At Most 1"),
+        ("run case -o y -o z", "1 required but received 2"),
         ("run case -o y --numerics fast", 'expected documented or ieee, found "fast"'),
         ("run case -o y --scale-bits 20", "expected 32 or 19"),
         ("run case -o y --accumulator int8", "float32, round16 or truncate16"),

@@ -4,11 +4,29 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <map>
+#include <memory>
+#include <utility>
 
 #include "support/text.h"
 
 namespace linsparse::cli {
 namespace {
+
+// Since 2.5, CLI11 reflows a footer as prose, which breaks the examples in ours.
+class HelpWithEpilogue : public CLI::Formatter {
+ public:
+  explicit HelpWithEpilogue(std::string epilogue) : epilogue_(std::move(epilogue)) {}
+
+  std::string make_help(const CLI::App* app, std::string name,
+                        CLI::AppFormatMode mode) const override {
+    std::string help = CLI::Formatter::make_help(app, std::move(name), mode);
+    help.erase(help.find_last_not_of('\n') + 1);
+    return help + "\n\n" + epilogue_ + "\n";
+  }
+
+ private:
+  std::string epilogue_;
+};
 
 constexpr const char* kSummary = "Ascend's LinearSparse operator on a CPU, bit for bit.";
 constexpr const char* kEpilogue = R"(Examples:
@@ -20,7 +38,7 @@ constexpr const char* kEpilogue = R"(Examples:
 Exit status: 0 success, 1 a comparison or verification failed, 2 bad input or usage.)";
 
 void describe(CLI::App& app, const Command& command) {
-  app.footer(command.epilogue);
+  app.formatter(std::make_shared<HelpWithEpilogue>(command.epilogue));
   for (const Parameter& parameter : command.parameters) {
     if (parameter.value.empty() && parameter.names[0] == '-') {
       app.add_flag(parameter.names, parameter.help)->disable_flag_override();
@@ -46,7 +64,7 @@ Arguments collect(const CLI::App& app, const Command& command) {
 
 std::optional<Invocation> parse(const Commands& commands, int argc, const char* const* argv) {
   CLI::App root(kSummary, "linsparse");
-  root.footer(kEpilogue);
+  root.formatter(std::make_shared<HelpWithEpilogue>(kEpilogue));
   root.require_subcommand(0, 1);
   root.set_version_flag("--version", text("linsparse {}", version()));
 
