@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "checkpoint/cast.h"
+#include "format/constants.h"
 #include "linsparse/decompress.h"
 #include "support/arithmetic.h"
 #include "support/parallel.h"
@@ -11,9 +12,10 @@
 namespace linsparse::checkpoint {
 namespace {
 
+using format::kBlockCols;
+using format::kBlockRows;
+
 constexpr Index kBandBytes = Index{16} << 20;
-constexpr Index kBlockRows = 128;
-constexpr Index kBlockCols = 256;
 
 using ByteMatrix = MatrixView<std::uint8_t>;
 
@@ -26,12 +28,12 @@ void decode_window(const CompressedView& weight, Index row, Index col, ByteMatri
   const Index blocks = across * ((end_row - 1) / kBlockRows - row / kBlockRows + 1);
   const Index per_row = block_count(1, weight.k);
 
-  const int threads = thread_count(options.threads, blocks, 0.5 * blocks * kBlockRows * kBlockCols);
+  const int threads = thread_count(options.threads, blocks, 0.5 * blocks * format::kBlockBytes);
   parallel_for_runs(blocks, threads, [&](Index task, int) {
     const Index block =
         (row / kBlockRows + task / across) * per_row + col / kBlockCols + task % across;
     const BlockExtent extent = block_extent(weight.n, weight.k, block);
-    std::int8_t storage[kBlockRows * kBlockCols];
+    std::int8_t storage[format::kBlockBytes];
     const MatrixView<std::int8_t> tile(storage, extent.rows, extent.cols);
     decompress_block(weight, block, tile, options);
 
