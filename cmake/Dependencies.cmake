@@ -53,6 +53,16 @@ if(LINSPARSE_BUILD_TOOLS)
   linsparse_find_headers(CLI11 MINIMUM 2.1 TARGET CLI11::CLI11 HEADERS include
     URL https://github.com/CLIUtils/CLI11/archive/v2.7.2.tar.gz
     SHA256 46eef3101da70852ec7af026e09d485ccee81813331c8c6052d39344443b83da)
+endif()
+
+if(LINSPARSE_BUILD_FILES)
+  # Like fmt, RapidJSON is compiled in under another name.
+  find_path(RapidJSON_INCLUDE_DIR rapidjson/document.h REQUIRED)
+  add_library(linsparse_json INTERFACE)
+  target_include_directories(linsparse_json SYSTEM INTERFACE ${RapidJSON_INCLUDE_DIR})
+  target_compile_definitions(linsparse_json INTERFACE
+    rapidjson=linsparse_rapidjson RAPIDJSON_HAS_STDSTRING=1
+    RAPIDJSON_WRITE_DEFAULT_FLAGS=kWriteNanAndInfFlag)
   linsparse_find_headers(nlohmann_json MINIMUM 3.10 TARGET nlohmann_json::nlohmann_json
     HEADERS include
     URL https://github.com/nlohmann/json/archive/v3.12.0.tar.gz

@@ -15,3 +15,11 @@ function(linsparse_configure_target target)
     target_compile_options(${target} PRIVATE -O3)
   endif()
 endfunction()
+
+# Sets a variable to the C++ files directly in some folders.
+function(linsparse_glob_sources variable)
+  list(TRANSFORM ARGN APPEND /*.cc OUTPUT_VARIABLE patterns)
+  file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+  list(TRANSFORM sources REPLACE "/\\./" /)
+  set(${variable} ${sources} PARENT_SCOPE)
+endfunction()

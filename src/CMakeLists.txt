@@ -1,41 +1,34 @@
-add_library(linsparse STATIC
-  api/atb.cc
-  api/checks.cc
-  api/generate.cc
-  api/layer.cc
-  api/linear_sparse.cc
-  api/numerics.cc
-  api/version.cc
-  codec/block_decoder.cc
-  codec/block_encoder.cc
-  codec/compress.cc
-  codec/decompress.cc
-  codec/dictionary.cc
-  codec/rows.cc
-  codec/stream_decoder.cc
-  engine/decoded_tiles.cc
-  engine/driver.cc
-  engine/epilogue.cc
-  engine/packed_x.cc
-  engine/plan.cc
-  engine/prepared_tiles.cc
-  format/grid.cc
-  format/index.cc
-  reference/arithmetic.cc
-  reference/decoder.cc
-  reference/gemm.cc
-  support/copy.cc
-  support/pages.cc
-  support/parallel.cc
-  support/text.cc
-)
+linsparse_glob_sources(sources support format kernels codec engine reference api testing)
+add_library(linsparse STATIC ${sources})
 add_library(linsparse::linsparse ALIAS linsparse)
 linsparse_configure_target(linsparse)
 target_compile_features(linsparse PUBLIC cxx_std_17)
 target_include_directories(linsparse PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(linsparse PUBLIC Eigen3::Eigen PRIVATE Threads::Threads)
-set_source_files_properties(api/version.cc PROPERTIES
+set_source_files_properties(api/options.cc PROPERTIES
   COMPILE_DEFINITIONS LINSPARSE_VERSION="${PROJECT_VERSION}")
-
 include(kernels/Kernels.cmake)
-add_subdirectory(kit)
+
+if(NOT LINSPARSE_BUILD_FILES)
+  return()
+endif()
+
+add_library(linsparse_files STATIC)
+add_library(linsparse::files ALIAS linsparse_files)
+linsparse_configure_target(linsparse_files)
+target_link_libraries(linsparse_files PUBLIC linsparse PRIVATE $<BUILD_INTERFACE:linsparse_json>)
+target_link_libraries(linsparse_files PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+# A folder's files are compiled as one, so that they pay for their headers once.
+set_target_properties(linsparse_files PROPERTIES
+  EXPORT_NAME files UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+foreach(folder io checkpoint replay)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  target_sources(linsparse_files PRIVATE ${sources})
+  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${folder})
+endforeach()
+
+# `linsparse probe` writes this script, so it is compiled in.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS replay/run_on_npu.py)
+file(READ replay/run_on_npu.py probe_script)
+file(CONFIGURE OUTPUT run_on_npu.inc CONTENT [[R"python(@probe_script@)python"]] @ONLY)
+target_include_directories(linsparse_files PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -1,27 +1,22 @@
-# A GoogleTest program: linsparse_add_test(NAME SOURCES ... [LIBRARIES ...]).
-function(linsparse_add_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
-  add_executable(${name} ${arg_SOURCES})
+# A GoogleTest program, made of the C++ files in some folders. They share their heavy headers, so
+# as one file they compile in a third of the time.
+function(linsparse_add_test name library)
+  linsparse_glob_sources(sources support ${ARGN})
+  add_executable(${name} ${sources})
   linsparse_configure_target(${name})
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-  target_link_libraries(${name} PRIVATE linsparse GTest::gmock_main ${arg_LIBRARIES})
+  target_link_libraries(${name} PRIVATE ${library} GTest::gmock_main)
   # Test code is cheap to run and slow to optimise.
   target_compile_options(${name} PRIVATE -O0)
   add_test(NAME ${name} COMMAND ${name})
 endfunction()
 
-linsparse_add_test(linsparse_tests SOURCES
-  api/arguments_test.cc
-  api/vectors_test.cc
-  codec/compress_test.cc
-  codec/decompress_test.cc
-  engine/product_test.cc
-  engine/threads_test.cc
-  kernels/dequantize_test.cc
-  support/testing.cc
-)
-# These files share their heavy headers, so as one they compile in a third of the time.
-set_target_properties(linsparse_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+linsparse_add_test(linsparse_tests linsparse::linsparse api codec engine kernels)
+linsparse_add_test(testing_tests linsparse::linsparse testing)
+if(LINSPARSE_BUILD_FILES)
+  linsparse_add_test(files_tests linsparse::files io checkpoint replay)
+endif()
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|aarch64")
   add_test(NAME kernel_symbols COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM}
@@ -36,13 +31,11 @@ foreach(study all_floats bit_flips)
   target_link_libraries(study_${study} PRIVATE linsparse)
 endforeach()
 
-add_subdirectory(kit)
-
 # The command line's tests. They need pytest, numpy and safetensors, and fail without them.
 if(LINSPARSE_BUILD_TOOLS AND NOT CMAKE_CROSSCOMPILING)
   find_program(LINSPARSE_TEST_PYTHON NAMES python3 python DOC "The Python that runs pytest")
   add_test(NAME command_line COMMAND ${LINSPARSE_TEST_PYTHON} -B -m pytest -p no:cacheprovider -rs
-    --ignore=python . WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+    --ignore=python --ignore=torch . WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(command_line PROPERTIES
     ENVIRONMENT LINSPARSE_CLI=$<TARGET_FILE:linsparse_cli>)
 endif()

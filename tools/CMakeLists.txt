@@ -1,6 +1,3 @@
-add_subdirectory(io)
-add_subdirectory(checkpoint)
-add_subdirectory(kit)
 add_subdirectory(cli)
 add_subdirectory(examples)
 if(LINSPARSE_BUILD_PYTHON)

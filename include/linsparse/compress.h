@@ -25,7 +25,7 @@ struct Compressed {
   Index n = 0;
   Index k = 0;
 
-  operator CompressedView() const { return {weight, index, n, k}; }
+  operator CompressedView() const LINSPARSE_LIFETIMEBOUND { return {weight, index, n, k}; }
 };
 
 /// Compresses a dense `[n, k]` weight. Each block has the bytes that the vendor's compressor

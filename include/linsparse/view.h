@@ -9,6 +9,13 @@
 
 #include "linsparse/error.h"
 
+/// Marks what a view points into, so that a compiler which can warns of a view that outlives it.
+#if __has_cpp_attribute(clang::lifetimebound)
+#define LINSPARSE_LIFETIMEBOUND [[clang::lifetimebound]]
+#else
+#define LINSPARSE_LIFETIMEBOUND
+#endif
+
 namespace linsparse {
 
 /// Sizes and positions are 64-bit and signed, as in Eigen.
@@ -129,7 +136,10 @@ class DeqScales {
 
  public:
   template <class Word, IfWord<Word> = 0>
-  DeqScales(Word word) : word_(static_cast<std::uint64_t>(word)) {}
+  DeqScales(const Word& word) : word_(static_cast<std::uint64_t>(word)) {}
+  /// `1L` is no scale of 1, but the bits of a float near 0. A signed word must be a variable.
+  template <class Word, IfWord<Word> = 0, std::enable_if_t<std::is_signed_v<Word>, int> = 0>
+  DeqScales(const Word&& literal) = delete;
   template <class Word, IfWord<Word> = 0>
   DeqScales(const Word* words, Index size)
       : words_(reinterpret_cast<const std::uint64_t*>(words)), size_(size) {}

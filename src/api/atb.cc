@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "api/checks.h"
+#include "format/checks.h"
 #include "format/index.h"
 #include "linsparse/linear_sparse.h"
 #include "support/text.h"

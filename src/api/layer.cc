@@ -2,9 +2,9 @@
 
 #include <vector>
 
-#include "api/checks.h"
 #include "engine/driver.h"
 #include "engine/prepared_tiles.h"
+#include "format/checks.h"
 
 namespace linsparse {
 

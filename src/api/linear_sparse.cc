@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
-#include "api/checks.h"
 #include "engine/decoded_tiles.h"
 #include "engine/driver.h"
+#include "format/checks.h"
 #include "linsparse/stages.h"
 #include "support/copy.h"
 #include "support/parallel.h"

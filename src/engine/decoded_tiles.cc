@@ -1,7 +1,7 @@
 #include "engine/decoded_tiles.h"
 
-#include "api/checks.h"
 #include "codec/block_decoder.h"
+#include "format/checks.h"
 
 namespace linsparse::engine {
 

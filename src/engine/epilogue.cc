@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "engine/float_mode.h"
 #include "format/deq_scale.h"
 #include "support/copy.h"
+#include "support/float_mode.h"
 
 namespace linsparse::engine {
 

@@ -21,18 +21,17 @@ std::uint64_t format::pack_index_entry(const IndexEntry& entry) {
 
 IndexEntry read_index_entry(Bytes index, Index block) {
   if (block < 0 || block >= index.size() / format::kIndexEntryBytes) {
-    fail(Status::corrupt_index, "index: block {}: an index of {} bytes has no such entry", block,
-         index.size());
+    fail_at({"", "index", block}, Status::corrupt_index, "an index of {} bytes has no such entry",
+            index.size());
   }
   const auto word = read_word<std::uint64_t>(index.data() + block * format::kIndexEntryBytes);
   if ((word & kReservedMask) != 0) {
-    fail(Status::corrupt_index,
-         "index: block {}: expected reserved bits 9-14 and 16-31 to be 0, found entry {:#018x}",
-         block, word);
+    fail_at({"", "index", block}, Status::corrupt_index,
+            "expected reserved bits 9-14 and 16-31 to be 0, found entry {:#018x}", word);
   }
   if ((word & kLengthMask) == 0) {
-    fail(Status::corrupt_index, "index: block {}: expected a stored length, found a length of 0",
-         block);
+    fail_at({"", "index", block}, Status::corrupt_index,
+            "expected a stored length, found a length of 0");
   }
   return {static_cast<Index>(word >> kOffsetShift) * format::kIndexUnit,
           static_cast<Index>(word & kLengthMask) * format::kIndexUnit, (word & kCodedFlag) != 0};
@@ -41,10 +40,10 @@ IndexEntry read_index_entry(Bytes index, Index block) {
 IndexEntry format::locate_block(Bytes weight, Bytes index, Index block) {
   const IndexEntry entry = read_index_entry(index, block);
   if (entry.offset + entry.length > weight.size()) {
-    fail(Status::corrupt_index,
-         "index: block {}: offset {} and length {} pass the end of weight, which has {} bytes; "
-         "the weight is truncated, or this is not its index",
-         block, entry.offset, entry.length, weight.size());
+    fail_at({"", "index", block}, Status::corrupt_index,
+            "offset {} and length {} pass the end of weight, which has {} bytes; "
+            "the weight is truncated, or this is not its index",
+            entry.offset, entry.length, weight.size());
   }
   return entry;
 }

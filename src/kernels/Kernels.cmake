@@ -10,7 +10,6 @@ function(linsparse_add_kernels)
     SKIP_PRECOMPILE_HEADERS ON)
 endfunction()
 
-target_sources(linsparse PRIVATE kernels/dispatch.cc kernels/gather_table.cc)
 linsparse_add_kernels(SOURCES portable/dequantizer.cc portable/encoder.cc portable/multiplier.cc)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
@@ -28,7 +27,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   linsparse_add_kernels(SOURCES avx2/decoder.cc avx2/dequantizer.cc avx2/encoder.cc avx2/multiplier.cc
                         FLAGS ${avx2})
   linsparse_add_kernels(SOURCES avx512/dequantizer.cc avx512/multiplier.cc FLAGS ${avx512})
-  linsparse_add_kernels(SOURCES avx512/decoder.cc FLAGS ${avx512} ${vbmi})
+  linsparse_add_kernels(SOURCES avx512/decoder.cc avx512/encoder.cc FLAGS ${avx512} ${vbmi})
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
   target_compile_definitions(linsparse PRIVATE LINSPARSE_ARM_KERNELS)
   linsparse_add_kernels(SOURCES neon/decoder.cc neon/dequantizer.cc)

@@ -1,7 +1,6 @@
 #include "kernels/dispatch.h"
 
 #include <cstdlib>
-#include <vector>
 
 #include "support/text.h"
 
@@ -9,8 +8,7 @@
 #include <sys/auxv.h>
 #endif
 
-namespace linsparse {
-namespace kernels {
+namespace linsparse::kernels {
 namespace {
 
 #ifdef LINSPARSE_X86_KERNELS
@@ -33,8 +31,9 @@ void add_vector_sets(std::vector<KernelSet>& sets) {
       __builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512vbmi2");
 #endif
   if (has_vnni) {
-    sets.push_back({"avx512", has_vbmi2 ? &kAvx512Decoder : &kAvx2Decoder, &kAvx2Encoder,
-                    &kAvx512Multiplier, &kAvx512Dequantizer});
+    sets.push_back({"avx512", has_vbmi2 ? &kAvx512Decoder : &kAvx2Decoder,
+                    has_vbmi2 ? &kAvx512Encoder : &kAvx2Encoder, &kAvx512Multiplier,
+                    &kAvx512Dequantizer});
   }
   sets.push_back({"avx2", &kAvx2Decoder, &kAvx2Encoder, &kAvx2Multiplier, &kAvx2Dequantizer});
 }
@@ -58,6 +57,8 @@ void add_vector_sets(std::vector<KernelSet>& /*sets*/) {}
 
 #endif
 
+}  // namespace
+
 const std::vector<KernelSet>& available_sets() {
   // Never destroyed, so that the library still works in another object's destructor.
   static const auto* const sets = [] {
@@ -69,8 +70,6 @@ const std::vector<KernelSet>& available_sets() {
   }();
   return *sets;
 }
-
-}  // namespace
 
 const KernelSet& select(const Options& options) {
   const char* const variable = "LINSPARSE_KERNELS";
@@ -86,14 +85,4 @@ const KernelSet& select(const Options& options) {
        options.kernels.empty() ? variable : "kernels", name, names.substr(2));
 }
 
-}  // namespace kernels
-
-std::vector<std::string> available_kernels() {
-  std::vector<std::string> names;
-  for (const kernels::KernelSet& set : kernels::available_sets()) names.emplace_back(set.name);
-  return names;
-}
-
-std::string_view selected_kernels(const Options& options) { return kernels::select(options).name; }
-
-}  // namespace linsparse
+}  // namespace linsparse::kernels

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string_view>
+#include <vector>
 
 #include "kernels/kernels.h"
 #include "linsparse/options.h"
@@ -15,6 +16,9 @@ struct KernelSet {
   const Multiplier* multiplier;
   const Dequantizer* dequantizer;
 };
+
+/// The sets that this CPU can run, best first.
+const std::vector<KernelSet>& available_sets();
 
 /// The set that the options or the environment name, or else the best. Throws if it is unavailable.
 const KernelSet& select(const Options& options);

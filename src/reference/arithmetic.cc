@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "api/checks.h"
+#include "format/checks.h"
 #include "linsparse/reference.h"
 #include "reference/gemm.h"
 

@@ -148,7 +148,7 @@ Pool& pool() {
 
 }  // namespace
 
-int default_threads() {
+int usable_cores() {
 #ifdef __linux__
   cpu_set_t allowed;
   if (sched_getaffinity(0, sizeof(allowed), &allowed) == 0) return CPU_COUNT(&allowed);
@@ -163,8 +163,7 @@ int thread_count(int requested, Index tasks, double nanoseconds) {
   }
   const Index worthwhile = std::min(tasks, static_cast<Index>(nanoseconds / kNanosecondsPerThread));
   if (worthwhile <= 1) return 1;
-  return static_cast<int>(
-      std::min<Index>(worthwhile, requested == 0 ? default_threads() : requested));
+  return static_cast<int>(std::min<Index>(worthwhile, requested == 0 ? usable_cores() : requested));
 }
 
 void detail::parallel_for(Index tasks, int threads, TaskFunction function, const void* closure) {

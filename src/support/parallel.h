@@ -7,8 +7,11 @@
 
 namespace linsparse {
 
+/// The cores that this process may use.
+int usable_cores();
+
 /// The threads worth using for `tasks` tasks that would take one thread about `nanoseconds` in
-/// all: at most `requested`, where 0 means `default_threads()`. Throws if `requested` is invalid.
+/// all: at most `requested`, where 0 means `usable_cores()`. Throws if `requested` is invalid.
 int thread_count(int requested, Index tasks, double nanoseconds);
 
 namespace detail {

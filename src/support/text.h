@@ -24,4 +24,11 @@ template <class... Args>
   throw Error(status, text(pattern, arguments...));
 }
 
+/// Such as `fail_at({path, "weight"}, …)`. The place goes in front of the message.
+template <class... Args>
+[[noreturn]] void fail_at(const Place& place, Status status, fmt::string_view pattern,
+                          const Args&... arguments) {
+  throw Error(status, text(pattern, arguments...), place);
+}
+
 }  // namespace linsparse

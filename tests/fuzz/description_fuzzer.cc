@@ -5,7 +5,7 @@
 #include "fuzzing.h"
 
 using namespace linsparse;
-using checkpoint::Description;
+using files::checkpoint::Description;
 
 namespace {
 
@@ -24,18 +24,19 @@ void check_rewriting(const Description& description) {
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const std::string_view input(reinterpret_cast<const char*>(data), size);
-  fuzz::read_or_refuse(input, [](const io::Blob& file, const std::string& name) {
+  fuzz::read_or_refuse(input, [](const files::Blob& file, const std::string& name) {
     const Description whole = Description::parse(file.chars(), name);
     check_rewriting(whole);
     const Description last = whole.of_rank(std::max(whole.nested_ranks() - 1, 0));
     last.outdim("a");
-    check_rewriting(last.compressed({"a"}, checkpoint::compressed_label(last.quant_type())));
+    check_rewriting(last.compressed({"a"}, files::checkpoint::compressed_label(last.quant_type())));
     check_rewriting(whole.decompressed());
     fuzz::require(last.for_vllm().has_version(), "vllm-ascend gets a version");
   });
-  fuzz::read_or_refuse(input, [](const io::Blob& file, const std::string& name) {
-    const checkpoint::Config config = checkpoint::parse_config(file.chars(), name);
-    const checkpoint::Config again = checkpoint::parse_config(config.vllm_json, "rewritten");
+  fuzz::read_or_refuse(input, [](const files::Blob& file, const std::string& name) {
+    const files::checkpoint::Config config = files::checkpoint::parse_config(file.chars(), name);
+    const files::checkpoint::Config again =
+        files::checkpoint::parse_config(config.vllm_json, "rewritten");
     fuzz::require(!again.has_quantization_config, "quantization_config is dropped");
     fuzz::require(again.hidden_size == config.hidden_size && again.layers == config.layers &&
                       again.head_dim == config.head_dim,

@@ -5,9 +5,9 @@ using namespace linsparse;
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const std::string_view input(reinterpret_cast<const char*>(data), size);
-  fuzz::read_or_refuse(input, [](const io::Blob& file, const std::string& name) {
-    const bool recognised = io::is_dump(file);
-    const io::DumpFile dump = io::parse_dump(file, name);
+  fuzz::read_or_refuse(input, [](const files::Blob& file, const std::string& name) {
+    const bool recognised = files::is_dump(file);
+    const files::DumpFile dump = files::parse_dump(file, name);
     fuzz::require(recognised, "a dump is never taken for raw bytes");
     if (!dump.reference.empty()) return;
     fuzz::check_tensor(dump.tensor);

@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include "io/printable.h"
-#include "io/tensor.h"
+#include "linsparse/files/tensor.h"
+#include "linsparse/printable.h"
 
 // NOLINTNEXTLINE(*-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size);
@@ -19,13 +19,13 @@ namespace linsparse::fuzz {
 
 inline void require(bool holds, std::string_view claim) {
   if (holds) return;
-  std::fprintf(stderr, "false: %s\n", io::printable(claim).c_str());
+  std::fprintf(stderr, "false: %s\n", printable(claim).c_str());
   std::abort();
 }
 
 /// A copy with nothing after it, so that ASan sees any read past the end.
-inline io::Blob exact_copy(std::string_view bytes) {
-  return io::Blob::adopt(std::vector<char>(bytes.begin(), bytes.end()));
+inline files::Blob exact_copy(std::string_view bytes) {
+  return files::Blob::adopt(std::vector<char>(bytes.begin(), bytes.end()));
 }
 
 /// The input before and after its first zero byte. A fuzzer that takes the first part as a header
@@ -45,13 +45,13 @@ void read_or_refuse(std::string_view file, const Read& read) {
   } catch (const Error& error) {
     const std::string message = error.what();
     require(message.find(name) != std::string::npos, "names the file: " + message);
-    require(io::printable(message) == message, "is safe to print: " + message);
+    require(printable(message) == message, "is safe to print: " + message);
     require(message.size() < 4096, "is short: " + message);
   }
 }
 
-inline void check_tensor(const io::Tensor& tensor) {
-  Index size = io::item_size(tensor.dtype());
+inline void check_tensor(const files::Tensor& tensor) {
+  Index size = files::item_size(tensor.dtype());
   require(reinterpret_cast<Index>(tensor.bytes().data()) % size == 0, "the tensor is aligned");
   for (const Index extent : tensor.shape()) size *= extent;
   require(exact_copy(tensor.bytes().chars()).size() == size, "the bytes fill the shape");

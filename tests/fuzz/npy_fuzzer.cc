@@ -4,8 +4,8 @@
 using namespace linsparse;
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  const auto read = [](const io::Blob& file, const std::string& name) {
-    fuzz::check_tensor(io::parse_npy(file, name));
+  const auto read = [](const files::Blob& file, const std::string& name) {
+    fuzz::check_tensor(files::parse_npy(file, name));
   };
   const std::string_view input(reinterpret_cast<const char*>(data), size);
   fuzz::read_or_refuse(input, read);

@@ -5,8 +5,8 @@
 using namespace linsparse;
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  const auto read = [](const io::Blob& file, const std::string& name) {
-    const io::Safetensors tensors(file, name);
+  const auto read = [](const files::Blob& file, const std::string& name) {
+    const files::Safetensors tensors(file, name);
     for (const auto& [key, entry] : tensors.entries()) fuzz::check_tensor(tensors.tensor(key));
     tensors.tensor("absent");
   };

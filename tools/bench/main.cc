@@ -109,7 +109,7 @@ void run(int argc, char** argv) {
   Schedule schedule(machine);
   if (argc == 1) add_generated(schedule);
   for (int i = 1; i < argc; ++i) {
-    const io::Tensor tensor = io::load_tensor(argv[i]);
+    const files::Tensor tensor = files::load_tensor(argv[i]);
     const Int8View dense = tensor.matrix<std::int8_t>("weights");
     const auto copy = [tensor, dense] {
       return Int8Matrix(Eigen::Map<const Int8Matrix>(dense.data(), dense.rows(), dense.cols()));

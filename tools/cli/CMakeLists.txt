@@ -1,18 +1,8 @@
-add_executable(linsparse_cli
-  checkpoint_commands.cc
-  command.cc
-  core_commands.cc
-  kit_commands.cc
-  main.cc
-  parser.cc
-  progress_bar.cc
-  signals.cc
-)
+linsparse_glob_sources(sources .)
+add_executable(linsparse_cli ${sources})
 linsparse_configure_target(linsparse_cli)
-set_target_properties(linsparse_cli PROPERTIES OUTPUT_NAME linsparse)
-target_link_libraries(linsparse_cli PRIVATE linsparse_checkpoint linsparse_io linsparse_kit
-  CLI11::CLI11)
-
-# Glue, which takes longer to optimise than it ever runs.
-target_compile_options(linsparse_cli PRIVATE $<$<CONFIG:Release>:-O1>)
-set_source_files_properties(parser.cc PROPERTIES COMPILE_OPTIONS -O0)
+# As one file, the sources pay for CLI11's header once.
+set_target_properties(linsparse_cli PROPERTIES
+  OUTPUT_NAME linsparse UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+target_include_directories(linsparse_cli PRIVATE ${PROJECT_SOURCE_DIR}/tools)
+target_link_libraries(linsparse_cli PRIVATE linsparse::files CLI11::CLI11)

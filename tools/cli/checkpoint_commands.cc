@@ -9,7 +9,7 @@
 namespace linsparse::cli {
 namespace {
 
-using checkpoint::Checkpoint;
+using files::checkpoint::Checkpoint;
 
 enum class Target { modelslim, vllm };
 constexpr Names<Target, 2> kTargets{"--layout", {"modelslim", "vllm"}};
@@ -18,11 +18,11 @@ constexpr Names<Target, 2> kTargets{"--layout", {"modelslim", "vllm"}};
 template <class Job>
 auto with_progress(const Job& job) {
   ProgressBar bar;
-  return job(checkpoint::Progress(std::ref(bar)));
+  return job(files::Progress(std::ref(bar)));
 }
 
 Exit inspect_checkpoint(const Arguments& arguments) {
-  const Checkpoint source = checkpoint::open(arguments.get("DIR"));
+  const Checkpoint source = files::checkpoint::open(arguments.get("DIR"));
   print(arguments.has("--json") ? inspection_json(source) : inspection_text(source));
   source.unreadable.throw_if_any();
   return Exit::success;
@@ -30,7 +30,7 @@ Exit inspect_checkpoint(const Arguments& arguments) {
 
 Exit verify_checkpoint(const Arguments& arguments) {
   const Options options = read_options(arguments);
-  const Checkpoint source = checkpoint::open(arguments.get("DIR"));
+  const Checkpoint source = files::checkpoint::open(arguments.get("DIR"));
   const auto result =
       with_progress([&](const auto& progress) { return verify(source, options, progress); });
   print(arguments.has("--json") ? verification_json(source, result)
@@ -40,8 +40,8 @@ Exit verify_checkpoint(const Arguments& arguments) {
 
 Exit decompress_source(const Arguments& arguments) {
   const Options options = read_options(arguments);
-  const Checkpoint source = checkpoint::open(arguments.get("SRC"));
-  const io::Path target = arguments.get("--output");
+  const Checkpoint source = files::checkpoint::open(arguments.get("SRC"));
+  const files::Path target = arguments.get("--output");
   const auto conversion = with_progress([&](const auto& progress) {
     return decompress_checkpoint(source, target, options, progress);
   });
@@ -52,16 +52,16 @@ Exit decompress_source(const Arguments& arguments) {
 Exit compress_source(const Arguments& arguments) {
   const Options options = read_options(arguments);
   const bool has_tp = arguments.has("--tp");
-  const int tp = has_tp ? arguments.integer("--tp", 1, checkpoint::kMaxRanks) : 1;
-  const Checkpoint source = checkpoint::open(arguments.get("SRC"));
-  const bool reshards = has_tp && source.layout == checkpoint::Layout::vllm_ascend;
+  const int tp = has_tp ? arguments.integer("--tp", 1, files::checkpoint::kMaxRanks) : 1;
+  const Checkpoint source = files::checkpoint::open(arguments.get("SRC"));
+  const bool reshards = has_tp && source.layout == files::checkpoint::Layout::vllm_ascend;
   const Target layout =
       kTargets.parse(arguments.get_or("--layout", reshards ? "vllm" : "modelslim"));
   if (has_tp && layout != Target::vllm) {
     fail(Status::invalid_param,
          "--tp: needs --layout vllm, as msModelSlim's export is not sharded");
   }
-  const io::Path target = arguments.get("--output");
+  const files::Path target = arguments.get("--output");
   const auto conversion = with_progress([&](const auto& progress) {
     return layout == Target::vllm ? compress_for_vllm(source, target, tp, options, progress)
                                   : compress_for_modelslim(source, target, options, progress);
@@ -79,10 +79,10 @@ constexpr const char* kVerifyExamples = R"(Lists every fault, and exits with 1 i
 Example:
   linsparse checkpoint verify Qwen3-8B-w8a8sc)";
 
-constexpr const char* kDecompressExamples = R"(Example:
+constexpr const char* kDecompressModelExamples = R"(Example:
   linsparse checkpoint decompress Qwen3-8B-w8a8sc -o Qwen3-8B-dense)";
 
-constexpr const char* kCompressExamples =
+constexpr const char* kCompressModelExamples =
     R"(The vllm layout is for Llama, Qwen2 and Qwen3. No real runtime has loaded its output yet.
 
 Examples:
@@ -108,9 +108,9 @@ Commands checkpoint_commands() {
       {"checkpoint verify", "Decode every block, and check tensors, description and ranks",
        kVerifyExamples, report + speed_parameters(), verify_checkpoint},
       {"checkpoint decompress", "Make every compressed weight dense, in the same layout",
-       kDecompressExamples, conversion + speed_parameters(), decompress_source},
+       kDecompressModelExamples, conversion + speed_parameters(), decompress_source},
       {"checkpoint compress", "Compress W8A8S or W16A16S, or reshard a vllm-ascend checkpoint",
-       kCompressExamples,
+       kCompressModelExamples,
        conversion +
            Parameters{option("--layout", "LAYOUT", "modelslim (default), or vllm for vllm-ascend"),
                       option("--tp", "N", "The vllm layout's tensor-parallel size (default 1)")} +

@@ -2,9 +2,9 @@
 
 #include <cstdio>
 
-#include "io/printable.h"
 #include "io/scan.h"
 #include "io/system.h"
+#include "linsparse/printable.h"
 #include "support/text.h"
 
 namespace linsparse::cli {
@@ -22,10 +22,10 @@ const std::string& Arguments::get(std::string_view name) const {
 
 std::int64_t Arguments::integer(std::string_view name, std::int64_t least,
                                 std::int64_t most) const {
-  const std::optional<Index> value = io::parse_integer(get(name));
+  const std::optional<Index> value = files::parse_integer(get(name));
   if (!value || *value < least || *value > most) {
     fail(Status::invalid_param, "{}: expected a whole number from {} to {}, found \"{}\"", name,
-         least, most, io::excerpt(get(name)));
+         least, most, excerpt(get(name)));
   }
   return *value;
 }
@@ -68,14 +68,14 @@ Options read_options(const Arguments& arguments) {
 void print(std::string_view characters) {
   if (std::fwrite(characters.data(), 1, characters.size(), stdout) != characters.size() ||
       std::fflush(stdout) != 0) {
-    io::fail_system("standard output", "write");
+    files::fail_system("standard output", "write");
   }
 }
 
 void print_error(std::string_view message) {
   std::string lines = "linsparse: ";
   do {
-    lines += io::printable(io::take_until(message, "\n")) + "\n";
+    lines += printable(files::take_until(message, "\n")) + "\n";
   } while (!message.empty());
   std::fputs(lines.c_str(), stderr);
 }

@@ -6,7 +6,7 @@
 namespace linsparse::cli {
 
 Commands core_commands();
-Commands kit_commands();
+Commands testing_commands();
 Commands checkpoint_commands();
 
 }  // namespace linsparse::cli

@@ -13,8 +13,8 @@
 namespace linsparse::cli {
 namespace {
 
-using io::Dtype;
-using io::Tensor;
+using files::Dtype;
+using files::Tensor;
 
 // A checkpoint's `info` is [tilingK, tilingN, k, n, 1], where k counts bytes.
 constexpr Index kInfoSize = 5;
@@ -35,29 +35,29 @@ void check_size(std::string_view name, std::optional<Index> given, Index found,
   }
 }
 
-io::Operands read_operands(const Arguments& arguments) {
+files::Operands read_operands(const Arguments& arguments) {
   if (!arguments.has("CASE_DIR")) {
     if (!arguments.has("--x")) {
       fail(Status::invalid_param,
            "expected a case folder, or --x, --weight, --index, --bias and --deq-scale");
     }
-    return io::load_operands({arguments.get("--x"), arguments.get("--weight"),
-                              arguments.get("--bias"), arguments.get("--deq-scale"),
-                              arguments.get("--index"), size_option(arguments, "--k")});
+    return files::load_operands({arguments.get("--x"), arguments.get("--weight"),
+                                 arguments.get("--bias"), arguments.get("--deq-scale"),
+                                 arguments.get("--index"), size_option(arguments, "--k")});
   }
   for (const char* name : {"--x", "--weight", "--index", "--bias", "--deq-scale", "--k"}) {
     if (arguments.has(name)) {
       fail(Status::invalid_param, "expected a case folder or {}, found both", name);
     }
   }
-  return io::load_case(arguments.get("CASE_DIR"));
+  return files::load_case(arguments.get("CASE_DIR"));
 }
 
 Exit run_operator(const Arguments& arguments) {
   const Options options = read_options(arguments);
-  const io::Operands operands = read_operands(arguments);
-  io::OutputFile output(arguments.get("--output"));
-  io::write_npy(output, operands.run(options));
+  const files::Operands operands = read_operands(arguments);
+  files::OutputFile output(arguments.get("--output"));
+  files::write_npy(output, operands.run(options));
   output.commit();
   return Exit::success;
 }
@@ -65,9 +65,9 @@ Exit run_operator(const Arguments& arguments) {
 Tensor read_dense(const Arguments& arguments) {
   const std::optional<Index> n = size_option(arguments, "--n");
   const std::optional<Index> k = size_option(arguments, "--k");
-  io::RawLayout raw{Dtype::int8, std::nullopt};
-  if (n || k) raw.shape = {n.value_or(io::kDerived), k.value_or(io::kDerived)};
-  Tensor dense = io::load_tensor(arguments.get("DENSE"), raw);
+  files::RawLayout raw{Dtype::int8, std::nullopt};
+  if (n || k) raw.shape = {n.value_or(files::kDerived), k.value_or(files::kDerived)};
+  Tensor dense = files::load_tensor(arguments.get("DENSE"), raw);
   dense.expect("dense weight", {Dtype::int8, Dtype::float16});
   if (dense.rank() != 2) {
     fail(Status::invalid_tensor_dim, "dense weight: expected shape [n, k], found {} in {}",
@@ -85,22 +85,22 @@ Exit compress_weight(const Arguments& arguments) {
   const Mode mode = parse_mode(arguments.get_or("--mode", name(usual)));
 
   // A folder that exists, such as a case in the making, keeps its other files.
-  const io::Path path = arguments.get("--output");
-  std::optional<io::OutputDirectory> fresh;
+  const files::Path path = arguments.get("--output");
+  std::optional<files::OutputDirectory> fresh;
   if (std::error_code error; !std::filesystem::is_directory(path, error)) fresh.emplace(path);
   const auto place = [&](const char* file) { return fresh ? fresh->file(file) : path / file; };
-  io::OutputFile weight(place("weight.npy"));
-  io::OutputFile info(place("info.npy"));
-  io::OutputFile index(place("index.npy"));
+  files::OutputFile weight(place("weight.npy"));
+  files::OutputFile info(place("info.npy"));
+  files::OutputFile index(place("index.npy"));
 
   const Int8View bytes(reinterpret_cast<const std::int8_t*>(dense.bytes().data()), dense.shape()[0],
-                       dense.shape()[1] * io::item_size(dense.dtype()));
+                       dense.shape()[1] * files::item_size(dense.dtype()));
   Compressed compressed = compress(bytes, mode, options);
-  io::write_npy(weight, Tensor::adopt(std::move(compressed.weight)));
-  io::write_npy(index, Tensor::adopt(std::move(compressed.index)));
-  io::write_npy(info,
-                Tensor::adopt(Shape{kInfoTiling, kInfoTiling, compressed.k, compressed.n, 1}));
-  io::OutputFile::commit_together({&weight, &info, &index});
+  files::write_npy(weight, Tensor::adopt(std::move(compressed.weight)));
+  files::write_npy(index, Tensor::adopt(std::move(compressed.index)));
+  files::write_npy(info,
+                   Tensor::adopt(Shape{kInfoTiling, kInfoTiling, compressed.k, compressed.n, 1}));
+  files::OutputFile::commit_together({&weight, &info, &index});
   if (fresh) fresh->commit();
   return Exit::success;
 }
@@ -112,15 +112,15 @@ Shape read_dense_shape(const Arguments& arguments, Dtype dtype) {
     if (n && k) return {*n, *k};
     fail(Status::invalid_param, "expected --n and --k, or --info: the format records neither");
   }
-  const Tensor info = io::load_tensor(arguments.get("--info"), {Dtype::int64});
+  const Tensor info = files::load_tensor(arguments.get("--info"), {Dtype::int64});
   const auto values = info.values<std::int64_t>("info");
   const auto is_size = [](Index size) { return size >= 1 && size <= kMaxElements; };
   if (values.size() != kInfoSize || !is_size(values[kInfoN]) || !is_size(values[kInfoK]) ||
-      values[kInfoK] % io::item_size(dtype) != 0) {
+      values[kInfoK] % files::item_size(dtype) != 0) {
     fail(Status::invalid_tensor_dim, "info: expected the values [8, 8, {}, n, 1] in {}",
          dtype == Dtype::int8 ? "k" : "2k", info.source());
   }
-  Shape shape{values[kInfoN], values[kInfoK] / io::item_size(dtype)};
+  Shape shape{values[kInfoN], values[kInfoK] / files::item_size(dtype)};
   check_size("--n", n, shape[0], info);
   check_size("--k", k, shape[1], info);
   return shape;
@@ -132,19 +132,19 @@ Exit decompress_weight(const Arguments& arguments) {
   if (type != "int8" && type != "float16") {
     fail(Status::invalid_param, "--dtype: expected int8 or float16, found \"{}\"", type);
   }
-  const Dtype dtype = *io::find_dtype(type, io::Spelling::name);
+  const Dtype dtype = *files::find_dtype(type, files::Spelling::name);
   const Shape shape = read_dense_shape(arguments, dtype);
-  const Tensor weight = io::load_tensor(arguments.get("--weight"));
-  const Tensor index = io::load_tensor(arguments.get("--index"));
+  const Tensor weight = files::load_tensor(arguments.get("--weight"));
+  const Tensor index = files::load_tensor(arguments.get("--index"));
   const CompressedView compressed{weight.byte_string("weight"), index.byte_string("index"),
-                                  shape[0], shape[1] * io::item_size(dtype)};
+                                  shape[0], shape[1] * files::item_size(dtype)};
   check_index(compressed);  // Before allocating for an n and k that may be wrong.
 
-  io::OutputFile output(arguments.get("--output"));
-  const auto [bytes, data] = io::Blob::allocate(compressed.n * compressed.k);
+  files::OutputFile output(arguments.get("--output"));
+  const auto [bytes, data] = files::Blob::allocate(compressed.n * compressed.k);
   decompress(compressed, {reinterpret_cast<std::int8_t*>(data), compressed.n, compressed.k},
              options);
-  io::write_npy(output, {dtype, shape, bytes});
+  files::write_npy(output, {dtype, shape, bytes});
   output.commit();
   return Exit::success;
 }

@@ -13,7 +13,7 @@ namespace {
 // In the order that --help lists them.
 constexpr Commands (*kFamilies[])() = {
     core_commands,
-    kit_commands,
+    testing_commands,
     checkpoint_commands,
 };
 
@@ -32,7 +32,7 @@ Exit dispatch(int argc, const char* const* argv) {
 int main(int argc, char** argv) {
   namespace cli = linsparse::cli;
   cli::handle_signals();
-  linsparse::io::protect_inputs();
+  linsparse::files::protect_inputs();
   try {
     return static_cast<int>(cli::dispatch(argc, argv));
   } catch (const std::bad_alloc&) {

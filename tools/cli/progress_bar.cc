@@ -44,7 +44,7 @@ void ProgressBar::operator()(Index done_bytes, Index total_bytes) {
   const long left = std::lround(seconds / share - seconds);
   draw(text("{:3.0f} % [{:<{}}] {}/s, {}:{:02} left", 100 * share,
             std::string(std::lround(share * kBarWidth), '#'), kBarWidth,
-            checkpoint::size_text(done_bytes / seconds), left / 60, left % 60));
+            files::checkpoint::size_text(done_bytes / seconds), left / 60, left % 60));
 }
 
 }  // namespace linsparse::cli

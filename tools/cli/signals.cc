@@ -14,7 +14,7 @@ namespace linsparse::cli {
 namespace {
 
 void on_interrupt(int number) {
-  io::remove_temporaries();
+  files::remove_temporaries();
   // Dying of the signal itself is what tells a shell to stop its script.
   std::signal(number, SIG_DFL);
   sigset_t only;
@@ -26,7 +26,7 @@ void on_interrupt(int number) {
 }
 
 [[noreturn]] void give_up(std::string_view message) {
-  io::remove_temporaries();
+  files::remove_temporaries();
   [[maybe_unused]] const auto written = write(STDERR_FILENO, message.data(), message.size());
   _exit(static_cast<int>(Exit::bad_input));
 }

@@ -5,21 +5,11 @@ if(NOT nanobind_DIR)
 endif()
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(linsparse_python NB_SUPPRESS_WARNINGS
-  arguments.cc
-  arrays.cc
-  checkpoint.cc
-  codec.cc
-  kit_cases.cc
-  kit_results.cc
-  module.cc
-  numerics.cc
-  operator.cc
-  reference.cc
-)
+linsparse_glob_sources(module_sources .)
+nanobind_add_module(linsparse_python NB_SUPPRESS_WARNINGS ${module_sources})
 linsparse_configure_target(linsparse_python)
 target_include_directories(linsparse_python PRIVATE ${PROJECT_SOURCE_DIR}/tools)
-target_link_libraries(linsparse_python PRIVATE linsparse linsparse_checkpoint linsparse_kit)
+target_link_libraries(linsparse_python PRIVATE linsparse::files)
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   # Another extension may hold another version of the library.
   target_link_options(linsparse_python PRIVATE LINKER:--exclude-libs,ALL)
@@ -31,10 +21,11 @@ set(package ${PROJECT_BINARY_DIR}/python/linsparse)
 set_target_properties(linsparse_python PROPERTIES
   OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY $<1:${package}>)
 file(MAKE_DIRECTORY ${package})
-file(GLOB sources CONFIGURE_DEPENDS linsparse/*.py linsparse/py.typed)
-foreach(source IN LISTS sources)
-  cmake_path(GET source FILENAME name)
-  file(CREATE_LINK ${source} ${package}/${name} SYMBOLIC)
+file(GLOB entries CONFIGURE_DEPENDS linsparse/*)
+list(FILTER entries EXCLUDE REGEX __pycache__)
+foreach(entry IN LISTS entries)
+  cmake_path(GET entry FILENAME name)
+  file(CREATE_LINK ${entry} ${package}/${name} SYMBOLIC)
 endforeach()
 
 # The stub is generated from the built extension, so the two cannot drift apart.

@@ -10,7 +10,7 @@ void bind_operator(nb::module_& module);
 void bind_codec(nb::module_& module);
 void bind_checkpoint(nb::module_& module);
 void bind_reference(nb::module_& module);
-void bind_kit_results(nb::module_& module);
-void bind_kit_cases(nb::module_& module);
+void bind_results(nb::module_& module);
+void bind_cases(nb::module_& module);
 
 }  // namespace linsparse::python

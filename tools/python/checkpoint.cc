@@ -8,7 +8,7 @@
 
 #include "checkpoint/extract.h"
 #include "checkpoint/layers.h"
-#include "io/printable.h"
+#include "linsparse/printable.h"
 #include "python/bindings.h"
 #include "python/paths.h"
 #include "python/results.h"
@@ -18,30 +18,30 @@ namespace linsparse::python {
 namespace {
 
 using namespace nb::literals;
-using checkpoint::Checkpoint;
-using checkpoint::LayerSummary;
+using files::checkpoint::Checkpoint;
+using files::checkpoint::LayerSummary;
 
 void open_checkpoint(Checkpoint* self, const PyPath& path) {
-  const io::Path folder = to_path("path", path);
-  Checkpoint opened = without_gil([&] { return checkpoint::open(folder); });
+  const files::Path folder = to_path("path", path);
+  Checkpoint opened = without_gil([&] { return files::checkpoint::open(folder); });
   opened.unreadable.throw_if_any();
   new (self) Checkpoint(std::move(opened));
 }
 
-const checkpoint::Rank& to_rank(const Checkpoint& self, nb::handle rank) {
+const files::checkpoint::Rank& to_rank(const Checkpoint& self, nb::handle rank) {
   return find_rank(self, rank.is_none() ? std::nullopt : std::optional(to_index("rank", rank)));
 }
 
 Layer get_layer(const Checkpoint& self, const PyStr& name, const PyInt& rank,
                 const PyNumerics& numerics, const PyInt& threads, const PyStr& kernels) {
   const std::string layer(to_text("name", name));
-  const checkpoint::Rank& shard = to_rank(self, rank);
+  const files::checkpoint::Rank& shard = to_rank(self, rank);
   const Options options = to_options(threads, kernels, to_numerics(numerics));
   return without_gil([&] { return prepare_layer(self, shard, layer, options); });
 }
 
 template <class T>
-nb::object dense_array(const checkpoint::StoredTensor& weight, const Options& options) {
+nb::object dense_array(const files::checkpoint::StoredTensor& weight, const Options& options) {
   return filled<T>(weight.shape, Framework::numpy, [&](MatrixView<T> values) {
     auto* bytes = reinterpret_cast<std::int8_t*>(values.data());
     read_dense(weight, {bytes, values.rows(), values.cols() * Index{sizeof(T)}}, options);
@@ -52,10 +52,10 @@ PyNumpyArray get_dense(const Checkpoint& self, const PyStr& name, const PyInt& r
                        const PyInt& threads, const PyStr& kernels) {
   const auto& weight = find_weight(self, to_rank(self, rank), std::string(to_text("name", name)));
   const Options options = to_options(threads, kernels);
-  if (weight.dtype == io::Dtype::int8) return dense_array<std::int8_t>(weight, options);
-  if (weight.dtype == io::Dtype::float16) return dense_array<Half>(weight, options);
+  if (weight.dtype == files::Dtype::int8) return dense_array<std::int8_t>(weight, options);
+  if (weight.dtype == files::Dtype::float16) return dense_array<Half>(weight, options);
   throw weight.error({Status::invalid_tensor_ini_match,
-                      text("expected int8 or float16, found {}", io::name(weight.dtype))});
+                      text("expected int8 or float16, found {}", files::name(weight.dtype))});
 }
 
 void bind_layer_info(nb::module_& module) {
@@ -63,7 +63,7 @@ void bind_layer_info(nb::module_& module) {
       .def_ro("name", &LayerSummary::name, "Without `.weight`.")
       .def_ro("rank", &LayerSummary::rank, "The rank that holds it.")
       .def_prop_ro(
-          "dtype", [](const LayerSummary& self) { return io::name(self.dtype); },
+          "dtype", [](const LayerSummary& self) { return files::name(self.dtype); },
           "The dense weight's: int8 or float16.")
       .def_ro("n", &LayerSummary::n, "The weight's rows, or None if the files do not settle it.")
       .def_ro("k", &LayerSummary::k, "The weight's columns, or None likewise.")
@@ -72,7 +72,7 @@ void bind_layer_info(nb::module_& module) {
       .def_ro("blocks", &LayerSummary::blocks, "0 for a dense weight.")
       .def_ro("raw_blocks", &LayerSummary::raw_blocks, "Those that did not compress.")
       .def("__repr__", [](const LayerSummary& self) {
-        return text("<linsparse.LayerInfo {} rank={} n={} k={}>", io::excerpt(self.name), self.rank,
+        return text("<linsparse.LayerInfo {} rank={} n={} k={}>", excerpt(self.name), self.rank,
                     self.n ? text("{}", *self.n) : "None", self.k ? text("{}", *self.k) : "None");
       });
 }
@@ -106,7 +106,7 @@ As in vllm-ascend itself, that layout's `o_proj` and `down_proj` add their bias 
            "threads"_a = nb::none(), "kernels"_a = nb::none(),
            "A layer's weight as a new [n, k] array: int8, or float16 for W16A16S and W16A16SC.")
       .def("__repr__", [](const Checkpoint& self) {
-        return text("<linsparse.Checkpoint {} layout={} tp={}>", io::excerpt(self.quant_type),
+        return text("<linsparse.Checkpoint {} layout={} tp={}>", excerpt(self.quant_type),
                     name(self.layout), self.tp);
       });
 }

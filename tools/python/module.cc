@@ -64,6 +64,6 @@ NB_MODULE(_core, module) {
   bind_codec(module);
   bind_checkpoint(module);
   bind_reference(module);
-  bind_kit_results(module);
-  bind_kit_cases(module);
+  bind_results(module);
+  bind_cases(module);
 }

@@ -1,0 +1,124 @@
+// A tensor from a file, or on its way to one.
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "linsparse/files/blob.h"
+#include "linsparse/shape.h"
+
+namespace Eigen {  // NOLINT(*-identifier-naming)
+struct half;       // NOLINT(*-identifier-naming)
+}
+
+namespace linsparse::files {
+
+inline constexpr int kMaxRank = 32;
+inline constexpr Index kMaxTensorBytes = Index{1} << 40;
+
+// clang-format off
+enum class Dtype {
+  boolean, int8, uint8, int16, uint16, int32, uint32, int64, uint64,
+  float8_e4m3, float8_e5m2, float8_e8m0, float16, bfloat16, float32, float64, complex64,
+};
+// clang-format on
+
+/// As in NumPy and PyTorch, such as "int8".
+std::string_view name(Dtype dtype);
+Index item_size(Dtype dtype);
+
+/// The ways in which files and people spell a type.
+enum class Spelling { name, npy, safetensors, atb };
+/// Empty if that format lacks the type.
+std::string_view spell(Dtype dtype, Spelling spelling);
+std::optional<Dtype> find_dtype(std::string_view word, Spelling spelling);
+
+template <class T>
+constexpr Dtype dtype_of() {
+  if constexpr (std::is_same_v<T, Eigen::half>) {
+    return Dtype::float16;
+  } else if constexpr (std::is_floating_point_v<T>) {
+    return sizeof(T) == 4 ? Dtype::float32 : Dtype::float64;
+  } else if constexpr (std::is_signed_v<T>) {
+    return sizeof(T) == 1   ? Dtype::int8
+           : sizeof(T) == 2 ? Dtype::int16
+           : sizeof(T) == 4 ? Dtype::int32
+                            : Dtype::int64;
+  } else {
+    static_assert(std::is_unsigned_v<T>);
+    return sizeof(T) == 1   ? Dtype::uint8
+           : sizeof(T) == 2 ? Dtype::uint16
+           : sizeof(T) == 4 ? Dtype::uint32
+                            : Dtype::uint64;
+  }
+}
+
+/// The bytes that such a tensor takes. Throws, naming `source`, for a negative size or past a
+/// limit.
+Index byte_count(Dtype dtype, const Shape& shape, std::string_view source);
+
+/// Such as "16x320" or "16,320". Throws, naming `source`.
+Shape parse_shape(std::string_view sizes, std::string_view source);
+
+/// Row-major, little-endian and aligned. Copies are cheap and share the bytes.
+class Tensor {
+ public:
+  Tensor() = default;
+  /// Throws unless `bytes` has the right size. Copies them only if they are misaligned. `source`
+  /// starts every message about this tensor, and must be printable.
+  Tensor(Dtype dtype, Shape shape, Blob bytes, std::string source = {});
+
+  /// Takes over `values`. Without a shape, the tensor has rank 1.
+  template <class T>
+  static Tensor adopt(std::vector<T> values, const std::optional<Shape>& shape = {}) {
+    Shape sizes = shape.value_or(Shape{static_cast<Index>(values.size())});
+    return {dtype_of<T>(), std::move(sizes), Blob::adopt(std::move(values))};
+  }
+  /// Views row-major values that outlive the tensor.
+  template <class T>
+  static Tensor borrow(const T* values, const Shape& shape) {
+    return {dtype_of<T>(), shape, Blob::borrow(values, byte_count(dtype_of<T>(), shape, "tensor"))};
+  }
+
+  Dtype dtype() const { return dtype_; }
+  const Shape& shape() const { return shape_; }
+  Index rank() const { return static_cast<Index>(shape_.size()); }
+  Index size() const { return bytes_.size() / item_size(dtype_); }
+  const Blob& bytes() const { return bytes_; }
+  const std::string& source() const { return source_; }
+
+  /// Throws unless the type is one of these, naming `argument` and the source.
+  void expect(std::string_view argument, std::initializer_list<Dtype> dtypes) const;
+
+  /// All elements, whatever the shape. Throws unless the type is T. Nothing is ever cast.
+  template <class T>
+  Span<const T> values(std::string_view argument) const {
+    expect(argument, {dtype_of<T>()});
+    return {reinterpret_cast<const T*>(bytes_.data()), size()};
+  }
+  /// The last dimension as columns, and all others as rows. Throws unless the type is T.
+  template <class T>
+  MatrixView<const T> matrix(std::string_view argument) const {
+    const Index cols = shape_.empty() ? 1 : shape_.back();
+    return {values<T>(argument).data(), cols == 0 ? 0 : size() / cols, cols};
+  }
+  /// A compressed weight or its index. Throws unless it is int8 or uint8, and of rank 1.
+  Bytes byte_string(std::string_view argument) const;
+
+ private:
+  Dtype dtype_ = Dtype::int8;
+  Shape shape_{0};
+  Blob bytes_;
+  std::string source_;
+};
+
+/// deqScale words from an int64 or uint64 tensor, or from the bits of a float32 one.
+std::vector<std::uint64_t> deq_scale_words(const Tensor& deq_scale);
+
+}  // namespace linsparse::files

@@ -1,0 +1,80 @@
+#include "io/input.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <mutex>
+#include <set>
+#include <utility>
+
+#include "linsparse/printable.h"
+#include "support/text.h"
+
+namespace linsparse::files {
+namespace {
+
+// Up to here, reading a file costs less than mapping and unmapping it.
+constexpr Index kLargestCopied = Index{64} << 10;
+
+std::atomic<bool> protecting{false};
+std::mutex inputs_mutex;
+std::set<std::pair<dev_t, ino_t>> inputs;
+
+void check_regular(const struct stat& status, const std::string& name) {
+  if (S_ISREG(status.st_mode)) return;
+  fail(Status::invalid_file, "{}: expected a regular file, found {}", name,
+       S_ISDIR(status.st_mode)    ? "a folder"
+       : S_ISFIFO(status.st_mode) ? "a pipe; save its data to a file first"
+                                  : "a device or socket");
+}
+
+Blob read_whole(const Descriptor& descriptor, Index size, const std::string& name) {
+  const auto [bytes, data] = Blob::allocate(size);
+  for (Index done = 0; done < size;) {
+    const Index count = read(descriptor.get(), data + done, size - done);
+    if (count < 0 && errno != EINTR) fail_system(name, "read");
+    if (count == 0) fail(Status::invalid_file, "{}: shrank while it was being read", name);
+    if (count > 0) done += count;
+  }
+  return bytes;
+}
+
+}  // namespace
+
+InputFile::InputFile(const Path& path) : name_(printable(path.native())) {
+  // Checked before opening, which can act on a device, and after, in case the path has changed.
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0) fail_system(name_, "open");
+  check_regular(status, name_);
+  const Descriptor descriptor(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC | O_NOCTTY));
+  if (descriptor.get() < 0 || fstat(descriptor.get(), &status) != 0) fail_system(name_, "open");
+  check_regular(status, name_);
+  if (protecting) {
+    const std::lock_guard lock(inputs_mutex);
+    inputs.emplace(status.st_dev, status.st_ino);
+  }
+
+  const Index size = status.st_size;
+  if (size <= kLargestCopied) {
+    bytes_ = read_whole(descriptor, size, name_);
+    return;
+  }
+  void* const data = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor.get(), 0);
+  if (data == MAP_FAILED) fail_system(name_, "map into memory");
+  bytes_ = Blob(std::shared_ptr<void>(data, [size](void* map) { munmap(map, size); }), data, size);
+  bytes_.mapped_ = true;
+}
+
+void protect_inputs() { protecting = true; }
+
+bool is_protected_input(const Path& path) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0) return false;
+  const std::lock_guard lock(inputs_mutex);
+  return inputs.count({status.st_dev, status.st_ino}) != 0;
+}
+
+}  // namespace linsparse::files

@@ -1,0 +1,23 @@
+// NumPy's .npy files.
+#pragma once
+
+#include <string>
+
+#include "io/output.h"
+#include "linsparse/files/tensor.h"
+
+namespace linsparse::files {
+
+inline constexpr Index kMaxNpyHeader = Index{1} << 20;
+
+bool is_npy(const Blob& file);
+
+/// Any header version, either order and either byte order. The usual kind is not copied.
+Tensor parse_npy(const Blob& file, const std::string& name);
+Tensor read_npy(const Path& path);
+
+/// Writes what `numpy.save` would. The first form leaves the commit to the caller.
+void write_npy(OutputFile& file, const Tensor& tensor);
+void write_npy(const Path& path, const Tensor& tensor);
+
+}  // namespace linsparse::files

@@ -1,0 +1,88 @@
+// Reading and writing .safetensors files of any size.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "io/output.h"
+#include "linsparse/files/tensor.h"
+
+namespace linsparse::files {
+
+/// A header's `__metadata__`.
+using Metadata = std::map<std::string, std::string>;
+
+struct TensorEntry {
+  Dtype dtype = Dtype::int8;
+  Shape shape;
+  Index offset = 0;  ///< From the start of the file.
+  Index size = 0;    ///< In bytes.
+};
+
+/// Reads and checks the header. No tensor's bytes are touched until they are used.
+class Safetensors {
+ public:
+  using Entries = std::map<std::string, TensorEntry, std::less<>>;
+
+  explicit Safetensors(const Path& path);
+  Safetensors(Blob file, std::string name);
+
+  /// The path, safe to print. The names of tensors are not: see `printable`.
+  const std::string& name() const { return name_; }
+  const Entries& entries() const { return entries_; }
+  const Metadata& metadata() const { return metadata_; }
+
+  /// A tensor's bytes where they lie in the mapped file, aligned or not. Throws if there is none.
+  Blob bytes(std::string_view tensor_name) const;
+  Tensor tensor(std::string_view tensor_name) const;
+
+ private:
+  void read_header();
+  const TensorEntry& entry(std::string_view tensor_name) const;
+
+  Blob file_;
+  std::string name_;
+  Entries entries_;
+  Metadata metadata_;
+};
+
+struct PlannedTensor {
+  std::string name;
+  Dtype dtype = Dtype::int8;
+  /// None for a string of int8 or uint8 whose length is not yet known: a compressed weight.
+  std::optional<Shape> shape;
+};
+
+/// Writes each byte once, straight to its place. Room for the header is left first; tensors with a
+/// shape follow, widest type first so that all are aligned; the others go last, as they come.
+class SafetensorsWriter {
+ public:
+  SafetensorsWriter(const Path& path, const std::vector<PlannedTensor>& plan,
+                    Metadata metadata = {});
+
+  /// Adds bytes to the end of a tensor. Tensors with a shape may be filled in any order, different
+  /// ones from different threads. Those without must be filled one after another.
+  void append(std::string_view tensor_name, Bytes bytes);
+
+  /// Throws if a tensor is incomplete. Without this call, no file appears.
+  void commit();
+
+ private:
+  struct Slot {
+    TensorEntry entry;
+    bool open_ended = false;
+    Index written = 0;
+  };
+  std::string header() const;
+
+  OutputFile file_;
+  Metadata metadata_;
+  std::map<std::string, Slot, std::less<>> slots_;
+  Index data_start_ = 0;
+  Index data_size_ = 0;
+};
+
+}  // namespace linsparse::files

@@ -1,0 +1,137 @@
+#include "io/tensor_argument.h"
+
+#include <algorithm>
+#include <system_error>
+#include <vector>
+
+#include "io/dump.h"
+#include "io/input.h"
+#include "io/npy.h"
+#include "io/safetensors.h"
+#include "io/scan.h"
+#include "linsparse/printable.h"
+#include "support/text.h"
+
+namespace linsparse::files {
+namespace {
+
+struct Argument {
+  Path path;
+  std::optional<std::string> suffix;  // What follows the path and a colon.
+};
+
+// Both paths and tensor names may hold colons, so the path is the longest prefix that exists.
+Argument split(const std::string& argument) {
+  std::error_code error;
+  for (auto end = argument.size(); end != 0 && end != std::string::npos;
+       end = argument.rfind(':', end - 1)) {
+    const Path path = argument.substr(0, end);
+    if (end == argument.size() && std::filesystem::exists(path, error)) break;
+    if (std::filesystem::is_regular_file(path, error)) return {path, argument.substr(end + 1)};
+  }
+  return {argument, std::nullopt};
+}
+
+enum class Format { npy, safetensors, dump, raw };
+
+// By content first: a cache may keep a file under its hash.
+Format detect(const Path& path, const InputFile& file) {
+  const std::string_view head = file.bytes().chars();
+  if (is_npy(file.bytes()) || path.extension() == ".npy") return Format::npy;
+  if (path.extension() == ".safetensors") return Format::safetensors;
+  if (is_dump(file.bytes())) return Format::dump;
+  if (starts_with(head, "PK\x03\x04")) {
+    fail(Status::invalid_file,
+         "{}: is a zip archive (.npz or torch.save); save the tensor with numpy.save", file.name());
+  }
+  if (path.extension() == ".bin" || path.extension() == ".dat") return Format::raw;
+  if (head.size() > 8 && starts_with(head.substr(7), {"\0{", 2})) return Format::safetensors;
+  fail(Status::invalid_file,
+       "{}: expected a .npy file, FILE.safetensors:NAME, an ATB dump, or raw .bin or .dat",
+       file.name());
+}
+
+struct RawHints {
+  std::optional<Dtype> dtype;
+  std::optional<Shape> shape;
+};
+
+RawHints read_hints(const Argument& argument, const std::string& name) {
+  RawHints hints;
+  const std::string suffix = argument.suffix.value_or("");
+  for (std::string_view rest = suffix; !rest.empty();) {
+    const std::string_view part = take_until(rest, ":");
+    if (const auto dtype = find_dtype(part, Spelling::name); dtype && !hints.dtype) {
+      hints.dtype = dtype;
+    } else if (part.find_first_of("0123456789") == 0 && !hints.shape) {
+      hints.shape = parse_shape(part, name);
+    } else {
+      fail(Status::invalid_param, "{}: expected :TYPE or :SHAPE, as in :int8:16x320, found \":{}\"",
+           name, excerpt(suffix));
+    }
+  }
+  return hints;
+}
+
+Tensor load_raw(const InputFile& file, const RawHints& hints, const RawLayout& layout) {
+  const Dtype dtype = hints.dtype.value_or(layout.dtype);
+  if (!hints.shape && !layout.shape) {
+    fail(Status::invalid_tensor_dim, "{0}: a raw file has no shape; give it, as in {0}:16x320",
+         file.name());
+  }
+  Shape shape = hints.shape ? *hints.shape : *layout.shape;
+  if (const auto derived = std::find(shape.begin(), shape.end(), kDerived);
+      derived != shape.end()) {
+    *derived = 1;
+    const Index unit = byte_count(dtype, shape, file.name());
+    if (unit == 0 || file.bytes().size() % unit != 0) {
+      fail(Status::invalid_tensor_size, "{}: expected a multiple of {} bytes of raw {}, found {}",
+           file.name(), unit, name(dtype), file.bytes().size());
+    }
+    *derived = file.bytes().size() / unit;
+  }
+  return {dtype, shape, file.bytes(), file.name()};
+}
+
+Tensor load_named(const InputFile& file, const std::optional<std::string>& tensor_name) {
+  const Safetensors tensors(file.bytes(), file.name());
+  if (tensor_name) return tensors.tensor(*tensor_name);
+  const Safetensors::Entries& entries = tensors.entries();
+  if (entries.size() == 1) return tensors.tensor(entries.begin()->first);
+  fail(Status::invalid_param, "{0}: holds {1} tensors; name one, as in {0}:{2}", file.name(),
+       entries.size(), entries.empty() ? "NAME" : excerpt(entries.begin()->first));
+}
+
+Tensor load_dumped(const InputFile& file) {
+  const DumpFile dump = parse_dump(file.bytes(), file.name());
+  if (!dump.reference.empty()) {
+    fail(Status::invalid_file,
+         "{}: has no data of its own, but refers to data={}; pass that file, or use `linsparse "
+         "replay`, which follows references",
+         file.name(), excerpt(dump.reference));
+  }
+  return dump.tensor;
+}
+
+}  // namespace
+
+Tensor load_tensor(const std::string& argument, const RawLayout& raw) {
+  const Argument parts = split(argument);
+  const InputFile file(parts.path);
+  const Format format = detect(parts.path, file);
+  if (format == Format::safetensors) return load_named(file, parts.suffix);
+  if (format == Format::raw) return load_raw(file, read_hints(parts, file.name()), raw);
+  if (parts.suffix) {
+    fail(Status::invalid_param, "{}: has a type and shape of its own; remove \":{}\"", file.name(),
+         excerpt(*parts.suffix));
+  }
+  return format == Format::npy ? parse_npy(file.bytes(), file.name()) : load_dumped(file);
+}
+
+bool is_untyped(const std::string& argument) {
+  const Argument parts = split(argument);
+  const InputFile file(parts.path);
+  return detect(parts.path, file) == Format::raw && !read_hints(parts, file.name()).dtype;
+}
+
+}  // namespace linsparse::files

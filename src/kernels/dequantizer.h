@@ -1,0 +1,36 @@
+// The kernels that turn sums into float16.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/multiplier.h"
+
+namespace linsparse::kernels {
+
+/// What a strip's output columns need, with the numerics' effect on each word already applied.
+struct Columns {
+  std::int32_t bias[kSumStride];
+  std::uint32_t multiplier[kSumStride];  ///< float32 bits.
+  std::uint8_t shift[kSumStride];        ///< 0 where the MCB bit is clear or ignored.
+  int count;
+  bool any_shift;
+};
+
+struct Rounding {
+  bool saturate;
+  bool cut_to_16_bits;
+  bool cut_toward_zero;
+};
+
+struct Dequantizer {
+  void (*add_bias)(std::int32_t* sums, int rows, const Columns& columns, Rounding rounding);
+  /// Writes float16 bits. The floating-point mode must be the default one.
+  void (*scale)(const std::int32_t* accumulators, int rows, const Columns& columns,
+                Rounding rounding, std::uint16_t* out, std::ptrdiff_t out_stride);
+};
+
+extern const Dequantizer kPortableDequantizer, kAvx2Dequantizer, kAvx512Dequantizer,
+    kNeonDequantizer;
+
+}  // namespace linsparse::kernels

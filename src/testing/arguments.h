@@ -1,0 +1,23 @@
+// Checks that comparing and identifying share.
+#pragma once
+
+#include "linsparse/compare.h"
+#include "support/text.h"
+
+namespace linsparse::testing {
+
+inline constexpr int kMostSteps = 65535;
+
+inline void check_tolerance(const Tolerance& tolerance) {
+  if (tolerance.steps < 0 || tolerance.steps > kMostSteps) {
+    fail(Status::invalid_param, "tolerance: expected 0 to {} steps, found {}", kMostSteps,
+         tolerance.steps);
+  }
+}
+
+inline void check_actual_shape(HalfView actual, Index rows, Index cols) {
+  detail::check_shape("actual", actual.rows(), actual.cols(), rows, cols);
+  detail::checked_cols("actual", rows, cols);
+}
+
+}  // namespace linsparse::testing

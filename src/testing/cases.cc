@@ -1,0 +1,157 @@
+#include "linsparse/cases.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "format/checks.h"
+#include "support/arithmetic.h"
+#include "support/parallel.h"
+#include "support/text.h"
+#include "testing/recipes.h"
+
+namespace linsparse {
+namespace {
+
+const std::vector<testing::Recipe>& recipes() {
+  static const std::vector<testing::Recipe> kRecipes = [] {
+    std::vector<testing::Recipe> all = testing::weight_recipes();
+    for (testing::Recipe& recipe : testing::rounding_recipes()) all.push_back(std::move(recipe));
+    return all;
+  }();
+  return kRecipes;
+}
+
+bool is_within_manual(const testing::Recipe& recipe) {
+  try {
+    output_shape(recipe.x_shape, recipe.n, /*strict=*/true);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+/// Everything but the name and the compressed bytes.
+Case ordinary_case(const Shape& x_shape, Index n, Distribution distribution, SplitMix64& random) {
+  const Shape output = output_shape(x_shape, n);
+  Case inputs;
+  inputs.x_shape = x_shape;
+  inputs.m = output.size() == 3 ? output[0] * output[1] : output[0];
+  inputs.n = n;
+  inputs.k = detail::checked_cols("weight", n, x_shape.back());
+  inputs.x.resize(inputs.m * inputs.k);
+  inputs.dense.resize(n * inputs.k);
+  fill_random({inputs.x.data(), inputs.m, inputs.k}, Distribution::uniform, random());
+  fill_random({inputs.dense.data(), n, inputs.k}, distribution, random());
+  inputs.bias = random_bias(n, random());
+  inputs.deq_scale = random_deq_scales(n, random());
+  return inputs;
+}
+
+/// Mixes the name in, so that cases differ from each other, and adding one changes no other.
+SplitMix64 random_for(std::string_view name, std::uint64_t seed) {
+  for (const char letter : name) seed = SplitMix64(seed)() + static_cast<unsigned char>(letter);
+  return SplitMix64(seed);
+}
+
+}  // namespace
+
+void testing::compress_weight(Case& inputs) {
+  Compressed compressed = compress(inputs.dense_view(), inputs.mode);
+  inputs.weight = std::move(compressed.weight);
+  inputs.index = std::move(compressed.index);
+}
+
+void testing::aim_bias(Case& inputs, Index row, const std::vector<std::int64_t>& accumulators) {
+  reference::accumulate(inputs.x_view().block(row, 0, 1, inputs.k), inputs.dense_view(), {},
+                        {inputs.bias.data(), 1, inputs.n});
+  for (Index j = 0; j < inputs.n; ++j) {
+    inputs.bias[j] = static_cast<std::int32_t>(accumulators[j] - inputs.bias[j]);
+  }
+}
+
+void Case::fill_expected(MatrixView<Half> output, const Numerics& numerics) const {
+  check_product(x_view(), n, k, output, /*strict=*/false);
+  const auto holds = [](const auto& values, Index size) {
+    return static_cast<Index>(values.size()) == size;
+  };
+  if (!holds(x, m * k) || !holds(dense, n * k) || !holds(bias, n) || !holds(deq_scale, n)) {
+    fail(Status::invalid_tensor_size,
+         "case: expected x, dense, bias and deq_scale to fit m = {}, n = {} and k = {}", m, n, k);
+  }
+  check_deq_scales(deq_scale, numerics);
+  // The reference is slow and has no threads of its own.
+  constexpr Index kColumnsPerTask = 256;
+  const Index tasks = ceil_div(n, kColumnsPerTask);
+  const int threads =
+      thread_count(0, tasks, 0.3 * static_cast<double>(m * n) * static_cast<double>(k));
+  parallel_for(tasks, threads, [&](Index task, int /*worker*/) {
+    const Index first = task * kColumnsPerTask;
+    const Index count = std::min(kColumnsPerTask, n - first);
+    reference::linear(x_view(), dense_view().block(first, 0, count, k), {&bias[first], count},
+                      {&deq_scale[first], count}, output.block(0, first, m, count), numerics);
+  });
+}
+
+std::vector<std::string> case_names(bool strict) {
+  std::vector<std::string> names;
+  for (const testing::Recipe& recipe : recipes()) {
+    if (!strict || is_within_manual(recipe)) names.emplace_back(recipe.name);
+  }
+  return names;
+}
+
+std::vector<std::string> probe_names() {
+  return {"exact_sums",       "scale_bits",     "accumulator_bits", "double_rounding",
+          "float16_overflow", "int32_overflow", "shifted_scales"};
+}
+
+Case make_case(std::string_view name, std::uint64_t seed) {
+  const auto recipe =
+      std::find_if(recipes().begin(), recipes().end(),
+                   [&](const testing::Recipe& other) { return other.name == name; });
+  if (recipe == recipes().end()) {
+    fail(Status::invalid_param, "case: expected a name from the suite, such as {}, found \"{}\"",
+         recipes().front().name, name);
+  }
+  SplitMix64 random = random_for(name, seed);
+  Case inputs = ordinary_case(recipe->x_shape, recipe->n, Distribution::bell, random);
+  inputs.name = name;
+  inputs.covers = recipe->covers;
+  if (recipe->prepare != nullptr) recipe->prepare(inputs, random);
+  if (inputs.weight.empty()) testing::compress_weight(inputs);
+  return inputs;
+}
+
+Case random_case(const Shape& x_shape, Index n, Distribution distribution, Mode mode,
+                 std::uint64_t seed, bool strict) {
+  output_shape(x_shape, n, strict);
+  SplitMix64 random(seed);
+  Case inputs = ordinary_case(x_shape, n, distribution, random);
+  inputs.name = text("{}_m{}_k{}_n{}{}", name(distribution), inputs.m, inputs.k, n,
+                     mode == Mode::high ? "_high" : "");
+  inputs.covers = "a chosen shape and distribution";
+  inputs.mode = mode;
+  testing::compress_weight(inputs);
+  check_weight(inputs.compressed(), strict);
+  return inputs;
+}
+
+Finding check(const Case& inputs, HalfView actual, const Tolerance& tolerance,
+              const Options& options) {
+  std::vector<Half> values(inputs.m * inputs.n);
+  const MatrixView<Half> expected(values.data(), inputs.m, inputs.n);
+  inputs.fill_expected(expected, options.numerics);
+  Finding finding;
+  finding.comparison = compare(actual, expected, tolerance, options);
+  finding.comparison.shape = output_shape(inputs.x_shape, inputs.n);
+  finding.verdict = identify(inputs.x_view(), inputs.compressed(), inputs.bias, inputs.deq_scale,
+                             actual, options);
+  return finding;
+}
+
+std::string report(const Finding& finding) {
+  return report(finding.comparison) +
+         (finding.comparison.differing > 0 ? report(finding.verdict) : "");
+}
+
+}  // namespace linsparse

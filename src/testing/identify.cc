@@ -1,0 +1,198 @@
+#include "linsparse/identify.h"
+
+#include <algorithm>
+#include <array>
+
+#include "linsparse/stages.h"
+#include "support/text.h"
+#include "testing/arguments.h"
+
+namespace linsparse {
+namespace {
+
+/// One of the three things that `Numerics` sets.
+struct Setting {
+  std::string_view label;
+  std::string_view flag;
+  std::string (*value)(const Numerics&);
+
+  bool is_changed(const Numerics& numerics) const { return value(numerics) != value({}); }
+};
+
+constexpr std::array<Setting, 3> kSettings{{
+    {"model", "--numerics", [](const Numerics& n) { return std::string(name(n.model)); }},
+    {"scale bits", "--scale-bits", [](const Numerics& n) { return std::to_string(n.scale_bits); }},
+    {"accumulator", "--accumulator",
+     [](const Numerics& n) { return std::string(name(n.accumulator)); }},
+}};
+
+std::vector<Numerics> list_numerics() {
+  std::vector<Numerics> all;
+  for (const Model model : {Model::documented, Model::ieee}) {
+    for (const int scale_bits : {32, 19}) {
+      for (const Accumulator accumulator :
+           {Accumulator::float32, Accumulator::round16, Accumulator::truncate16}) {
+        all.push_back({model, scale_bits, accumulator});
+      }
+    }
+  }
+  const auto changes = [](const Numerics& numerics) {
+    return std::count_if(kSettings.begin(), kSettings.end(),
+                         [&](const Setting& setting) { return setting.is_changed(numerics); });
+  };
+  std::stable_sort(all.begin(), all.end(),
+                   [&](const Numerics& a, const Numerics& b) { return changes(a) < changes(b); });
+  return all;
+}
+
+Index count_differing(HalfView actual, const std::vector<Half>& expected) {
+  Index count = 0;
+  for (Index i = 0; i < actual.rows(); ++i) {
+    const Half* row = &expected[i * actual.cols()];
+    for (Index j = 0; j < actual.cols(); ++j) count += to_bits(actual(i, j)) != to_bits(row[j]);
+  }
+  return count;
+}
+
+/// The values that a setting takes among these combinations, such as "documented or ieee".
+std::string remaining_values(const Setting& setting, const std::vector<Numerics>& combinations) {
+  std::string values;
+  for (const Numerics& numerics : combinations) {
+    const std::string value = setting.value(numerics);
+    if (values.find(value) == std::string::npos) values += (values.empty() ? "" : " or ") + value;
+  }
+  return values;
+}
+
+std::string flags_or_default(const Numerics& numerics) {
+  return numerics == Numerics{} ? "the default numerics" : to_flags(numerics);
+}
+
+std::string nearest_line(const Verdict& verdict) {
+  const auto unexplained = [](const Candidate& c) { return c.mismatches + c.untested; };
+  const Candidate& nearest = *std::min_element(
+      verdict.candidates.begin(), verdict.candidates.end(),
+      [&](const Candidate& a, const Candidate& b) { return unexplained(a) < unexplained(b); });
+  return text("Even the nearest ({}) leaves {} of {} unexplained.\n",
+              flags_or_default(nearest.numerics), unexplained(nearest), verdict.outputs);
+}
+
+std::string untested_line(const Verdict& verdict) {
+  for (const Candidate& candidate : verdict.candidates) {
+    if (candidate.mismatches > 0 || candidate.untested == 0) continue;
+    return text("The {} model refuses the scales of {} outputs, so it is not ruled out there.\n",
+                name(candidate.numerics.model), candidate.untested);
+  }
+  return "";
+}
+
+}  // namespace
+
+const std::vector<Numerics>& all_numerics() {
+  static const std::vector<Numerics> kAll = list_numerics();
+  return kAll;
+}
+
+std::string to_flags(const Numerics& numerics) {
+  std::string flags;
+  for (const Setting& setting : kSettings) {
+    if (!setting.is_changed(numerics)) continue;
+    flags += text("{}{} {}", flags.empty() ? "" : " ", setting.flag, setting.value(numerics));
+  }
+  return flags;
+}
+
+Verdict& Verdict::operator+=(const Verdict& other) {
+  if (candidates.empty()) return *this = other;
+  outputs += other.outputs;
+  for (std::size_t i = 0; i < other.candidates.size(); ++i) {
+    candidates.at(i).mismatches += other.candidates[i].mismatches;
+    candidates.at(i).untested += other.candidates[i].untested;
+  }
+  return *this;
+}
+
+std::vector<Numerics> Verdict::exact() const {
+  std::vector<Numerics> result;
+  for (const Candidate& candidate : candidates) {
+    if (candidate.mismatches == 0 && candidate.untested == 0) result.push_back(candidate.numerics);
+  }
+  return result;
+}
+
+std::vector<Numerics> Verdict::not_ruled_out() const {
+  std::vector<Numerics> result;
+  for (const Candidate& candidate : candidates) {
+    if (candidate.mismatches == 0) result.push_back(candidate.numerics);
+  }
+  return result;
+}
+
+Verdict identify(MatrixView<const std::int32_t> dots, Bias bias, DeqScales deq_scale,
+                 HalfView actual, const Options& options) {
+  testing::check_actual_shape(actual, dots.rows(), dots.cols());
+  Verdict verdict;
+  verdict.outputs = dots.rows() * dots.cols();
+  std::vector<Half> expected(verdict.outputs);
+  Options trial = options;
+  for (const Numerics& numerics : all_numerics()) {
+    Candidate& candidate = verdict.candidates.emplace_back(Candidate{numerics});
+    trial.numerics = numerics;
+    try {
+      dequantize(dots, bias, deq_scale, {expected.data(), dots.rows(), dots.cols()}, trial);
+      candidate.mismatches = count_differing(actual, expected);
+    } catch (const Error& error) {
+      if (error.status() != Status::invalid_scale) throw;
+      candidate.untested = verdict.outputs;
+    }
+  }
+  return verdict;
+}
+
+Verdict identify(Int8View x, const CompressedView& weight, Bias bias, DeqScales deq_scale,
+                 HalfView actual, const Options& options) {
+  testing::check_actual_shape(actual, x.rows(), weight.n);
+  std::vector<std::int32_t> values(x.rows() * weight.n);
+  const MatrixView<std::int32_t> dots(values.data(), x.rows(), weight.n);
+  accumulate(x, weight, {}, dots, options);
+  return identify(dots, bias, deq_scale, actual, options);
+}
+
+std::string summary(const Verdict& verdict) {
+  if (verdict.outputs == 0) return "no outputs";
+  if (verdict.exact().empty()) return "no numerics that linsparse emulates";
+  const std::vector<Numerics> remaining = verdict.not_ruled_out();
+  std::string line;
+  for (const Setting& setting : kSettings) {
+    const std::string values = remaining_values(setting, remaining);
+    if (values == remaining_values(setting, all_numerics())) continue;
+    line += text("{}{} {}", line.empty() ? "" : ", ", setting.label, values);
+  }
+  if (!line.empty()) return line;
+  return remaining.size() == all_numerics().size()
+             ? "all numerics alike"
+             : text("{} of {} combinations", remaining.size(), all_numerics().size());
+}
+
+std::string report(const Verdict& verdict) {
+  if (verdict.outputs == 0) return "There are no outputs to identify numerics from.\n";
+  const std::vector<Numerics> exact = verdict.exact();
+  if (exact.empty()) {
+    return "No numerics that linsparse emulates explain these outputs.\n" + nearest_line(verdict) +
+           untested_line(verdict);
+  }
+  std::string lines =
+      text("{} of {} combinations of numerics {} all {} outputs exactly:\n", exact.size(),
+           verdict.candidates.size(), exact.size() == 1 ? "explains" : "explain", verdict.outputs);
+  for (const Numerics& numerics : exact) lines += text("  {}\n", flags_or_default(numerics));
+  lines += untested_line(verdict);
+  for (const Setting& setting : kSettings) {
+    const std::string values = remaining_values(setting, verdict.not_ruled_out());
+    const bool is_open = values != setting.value(exact.front());
+    lines += text("{}: {}{}\n", setting.label, values,
+                  is_open ? " (this data cannot tell them apart)" : "");
+  }
+  return lines + text("To reproduce these outputs, use {}\n", flags_or_default(exact.front()));
+}
+
+}  // namespace linsparse

@@ -1,0 +1,108 @@
+#include "linsparse/identify.h"
+
+#include <gmock/gmock.h>
+
+#include "linsparse/cases.h"
+#include "testing/faulty_backend.h"
+
+namespace linsparse {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+using ::testing::Not;
+
+Verdict judge(const Case& inputs, HalfView actual) {
+  return identify(inputs.x_view(), inputs.compressed(), inputs.bias, inputs.deq_scale, actual);
+}
+
+Verdict judge(const Case& inputs, const Numerics& device) {
+  return judge(inputs, inputs.expected(device));
+}
+
+TEST(Identify, TheProbeSinglesOutEveryCombination) {
+  ASSERT_EQ(all_numerics().size(), 12U);
+  for (const Numerics& device : all_numerics()) {
+    Verdict verdict;
+    for (const std::string& name : probe_names()) verdict += judge(make_case(name), device);
+    EXPECT_TRUE(verdict.decided()) << to_flags(device);
+    EXPECT_THAT(verdict.exact(), ElementsAre(device));
+    EXPECT_THAT(report(verdict),
+                AllOf(HasSubstr("use " + to_flags(device)), Not(HasSubstr("cannot"))));
+  }
+}
+
+TEST(Identify, EachProbeAnswersOnlyItsOwnQuestion) {
+  const Numerics device{Model::ieee, 19, Accumulator::round16};
+  EXPECT_EQ(summary(judge(make_case("exact_sums"), device)), "all numerics alike");
+  EXPECT_EQ(summary(judge(make_case("scale_bits"), device)), "scale bits 19");
+  EXPECT_EQ(summary(judge(make_case("accumulator_bits"), device)), "accumulator round16");
+  for (const char* name : {"float16_overflow", "int32_overflow", "shifted_scales"}) {
+    EXPECT_THAT(summary(judge(make_case(name), device)), HasSubstr("model ieee")) << name;
+  }
+}
+
+TEST(Identify, SaysSoWhenItCannotEmulateTheDevice) {
+  // The last two are half `documented` and half `ieee`: every case fits something, but not the
+  // same.
+  for (const Fault fault :
+       {Fault::accumulator_of_18_bits, Fault::single_rounding, Fault::truncation,
+        Fault::shift_toward_zero, Fault::int32_wraps, Fault::overflow_to_infinity}) {
+    Verdict verdict;
+    for (const std::string& name : probe_names()) {
+      const Case inputs = make_case(name);
+      HalfMatrix actual(inputs.m, inputs.n);
+      run_faulty_backend(fault, inputs, actual);
+      verdict += judge(inputs, actual);
+    }
+    EXPECT_THAT(verdict.exact(), IsEmpty()) << static_cast<int>(fault);
+    EXPECT_THAT(report(verdict), AllOf(HasSubstr("No numerics"), Not(HasSubstr("use "))));
+  }
+}
+
+TEST(Identify, OneWrongBitIsNotExplained) {
+  const Case inputs = make_case("narrow_block");
+  HalfMatrix actual = inputs.expected();
+  actual(15, 127).x ^= 0x10;
+  EXPECT_THAT(report(judge(inputs, actual)), HasSubstr("leaves 1 of 2048 unexplained"));
+}
+
+TEST(Identify, NamesWhatTheDataLeavesOpen) {
+  const Verdict verdict =
+      judge(make_case("scale_bits"), Numerics{Model::ieee, 19, Accumulator::truncate16});
+  EXPECT_EQ(verdict.exact().size(), 6U);
+  EXPECT_FALSE(verdict.decided());
+  EXPECT_THAT(report(verdict),
+              AllOf(HasSubstr("model: documented or ieee (this data cannot tell them apart)\n"),
+                    HasSubstr("scale bits: 19\n"),
+                    HasSubstr("accumulator: float32 or round16 or truncate16 (this data cannot"),
+                    HasSubstr("use --scale-bits 19\n")));
+}
+
+TEST(Identify, ARefusedScaleIsNoEvidenceAgainstAModel) {
+  Case inputs = make_case("scale_bits");
+  inputs.deq_scale[0] |= std::uint64_t{1} << 63;
+  Verdict verdict = judge(inputs, Numerics{Model::ieee});
+  verdict += judge(make_case("accumulator_bits"), Numerics{Model::ieee});
+  EXPECT_THAT(verdict.exact(), ElementsAre(Numerics{Model::ieee}));
+  EXPECT_FALSE(verdict.decided());
+  EXPECT_THAT(report(verdict),
+              AllOf(HasSubstr("documented model refuses the scales of 768 outputs"),
+                    HasSubstr("model: documented or ieee")));
+}
+
+TEST(Identify, NoOutputsGiveNoVerdict) {
+  const Verdict verdict;
+  EXPECT_THAT(verdict.exact(), IsEmpty());
+  EXPECT_FALSE(verdict.decided());
+  EXPECT_THAT(report(verdict), HasSubstr("no outputs"));
+}
+
+TEST(Identify, RefusesAnOutputOfAnotherShape) {
+  EXPECT_THROW(judge(make_case("scale_bits"), make_case("exact_sums").expected()), Error);
+}
+
+}  // namespace
+}  // namespace linsparse

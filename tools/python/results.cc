@@ -1,0 +1,136 @@
+// linsparse.testing: what comparing, identifying and replaying return.
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include "linsparse/cases.h"
+#include "python/bindings.h"
+#include "replay/reports.h"
+#include "support/text.h"
+
+namespace linsparse::python {
+namespace {
+
+/// A mismatch that knows its place in the caller's shape.
+struct PlacedMismatch : Mismatch {
+  Shape position;
+};
+
+template <std::vector<Mismatch> Comparison::*List>
+std::vector<PlacedMismatch> placed(const Comparison& comparison) {
+  std::vector<PlacedMismatch> list;
+  for (const Mismatch& mismatch : comparison.*List)
+    list.push_back({mismatch, position(comparison, mismatch)});
+  return list;
+}
+
+nb::typed<nb::tuple, int, nb::ellipsis> as_tuple(const Shape& shape) {
+  return nb::tuple(nb::cast(shape));
+}
+
+nb::typed<nb::dict, nb::str, int> histogram(const Comparison& comparison) {
+  nb::dict counts;
+  for (std::size_t i = 0; i < kStepRanges.size(); ++i) {
+    if (comparison.histogram[i] > 0)
+      counts[nb::cast(kStepRanges[i].label)] = comparison.histogram[i];
+  }
+  return counts;
+}
+
+void bind_comparison(nb::module_& module) {
+  nb::class_<PlacedMismatch>(module, "Mismatch", "An element outside the tolerance.")
+      .def_prop_ro("position", [](const PlacedMismatch& self) { return as_tuple(self.position); })
+      .def_ro("actual_bits", &PlacedMismatch::actual)
+      .def_ro("expected_bits", &PlacedMismatch::expected)
+      .def_prop_ro(
+          "steps",
+          [](const PlacedMismatch& self) {
+            return self.steps == Mismatch::kNotFinite ? std::nullopt : std::optional(self.steps);
+          },
+          "How many float16 values apart they are; None for an infinity or a NaN.")
+      .def("__repr__", [](const PlacedMismatch& self) {
+        return text("<Mismatch at {}: 0x{:04X} for 0x{:04X}>", to_string(self.position),
+                    self.actual, self.expected);
+      });
+
+  nb::class_<Comparison>(module, "Comparison", "True if it passed. `str()` gives the report.")
+      .def_ro("passed", &Comparison::passed)
+      .def_ro("elements", &Comparison::elements)
+      .def_ro("differing", &Comparison::differing, "The elements whose bits differ.")
+      .def_ro("mismatches", &Comparison::mismatches, "Those of them outside the tolerance.")
+      .def_ro("error_balance", &Comparison::error_balance, "ATB's mean error; under 'atb' only.")
+      .def_prop_ro("histogram", &histogram, "The differing elements, by their distance in steps.")
+      .def_prop_ro("first", &placed<&Comparison::first>, "Up to five mismatches, in order.")
+      .def_prop_ro("worst", &placed<&Comparison::worst>, "Up to five, most steps first.")
+      .def(
+          "to_json", [](const Comparison& self) { return files::json_report(self); },
+          "What `linsparse compare --json` prints.")
+      .def("__bool__", [](const Comparison& self) { return self.passed; })
+      .def("__str__", [](const Comparison& self) { return report(self); })
+      .def("__repr__",
+           [](const Comparison& self) { return text("<Comparison: {}>", summary(self)); });
+}
+
+void bind_verdict(nb::module_& module) {
+  nb::class_<Verdict>(module, "Verdict", R"(
+Which numerics explain some outputs. `+` judges two sets together, and `str()` gives the report.)")
+      .def(nb::init<>(), "The verdict on no outputs, to start a sum.")
+      .def_ro("outputs", &Verdict::outputs)
+      .def_prop_ro("exact", &Verdict::exact,
+                   "The numerics that give every bit. The data cannot tell them apart.")
+      .def_prop_ro("decided", &Verdict::decided,
+                   "Whether one is exact and all others are ruled out.")
+      .def(
+          "__add__", [](Verdict self, const Verdict& other) { return Verdict(self += other); },
+          nb::is_operator())
+      .def("__str__", [](const Verdict& self) { return report(self); })
+      .def("__repr__", [](const Verdict& self) { return text("<Verdict: {}>", summary(self)); });
+
+  nb::class_<Finding>(module, "Finding",
+                      "A case's result: true if it passed. `str()` gives the report.")
+      .def_ro("comparison", &Finding::comparison)
+      .def_ro("verdict", &Finding::verdict)
+      .def("__bool__", [](const Finding& self) { return self.comparison.passed; })
+      .def("__str__", [](const Finding& self) { return report(self); })
+      .def("__repr__",
+           [](const Finding& self) { return text("<Finding: {}>", summary(self.comparison)); });
+}
+
+void bind_call_results(nb::module_& module) {
+  using files::Result;
+  using files::Results;
+  nb::class_<Result>(module, "Result", "One case of a folder, or one operation of a dump.")
+      .def_ro("name", &Result::name)
+      .def_prop_ro(
+          "outcome", [](const Result& self) { return name(self.outcome); },
+          "'passed', 'failed', or 'error' if it could not be read or run.")
+      .def_ro("problem", &Result::problem, "Why there is no comparison.")
+      .def_ro("comparison", &Result::comparison)
+      .def_ro("verdict", &Result::verdict)
+      .def("__repr__", [](const Result& self) {
+        return text("<Result {}: {}>", self.name, name(self.outcome));
+      });
+
+  nb::class_<Results>(module, "Results", "True if every call passed. `str()` gives the report.")
+      .def_prop_ro("passed", &Results::passed)
+      .def_ro("calls", &Results::calls)
+      .def_ro("verdict", &Results::verdict, "Of all the calls that have an output.")
+      .def(
+          "to_json", [](const Results& self) { return files::json_report(self); },
+          "What `linsparse check` and `linsparse replay` print with --json.")
+      .def("__bool__", &Results::passed)
+      .def("__str__", [](const Results& self) { return files::report(self); })
+      .def("__repr__",
+           [](const Results& self) { return text("<Results of {}>", files::totals(self)); });
+}
+
+}  // namespace
+
+void bind_results(nb::module_& module) {
+  bind_comparison(module);
+  bind_verdict(module);
+  bind_call_results(module);
+}
+
+}  // namespace linsparse::python
