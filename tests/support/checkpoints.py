@@ -1,9 +1,10 @@
-"""Small checkpoints in NumPy, and a plain sharder to hold the real one against.
+"""Small seeded checkpoints in NumPy, sound enough to verify and to run in Transformers.
 
 Files go through the safetensors package. NumPy has no bfloat16, so uint16 stands for it here.
 """
 
 import json
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +15,7 @@ from harness import assert_same
 DTYPES = {"I8": "i1", "I32": "i4", "I64": "i8", "F16": "f2", "BF16": "u2", "F32": "f4", "U8": "u1"}
 DESCRIPTION = "quant_model_description.json"
 QUANTISED_PARTS = ("weight", "deq_scale", "quant_bias", "input_scale", "input_offset")
-FUSED = {"qkv_proj": ["q_proj", "k_proj", "v_proj"], "gate_up_proj": ["gate_proj", "up_proj"]}
+FAMILIES = ("Llama", "Qwen2", "Qwen3", "Qwen3-VL")
 
 
 def load(path):
@@ -77,10 +78,23 @@ def to_bfloat16(values):
     return (values.astype(np.float32).view(np.uint32) >> 16).astype(np.uint16)
 
 
-def to_float16(tensor):
+def to_float32(tensor):
     if tensor.dtype == np.uint16:
-        tensor = (tensor.astype(np.uint32) << 16).view(np.float32)
-    return tensor.astype(np.float16)
+        return (tensor.astype(np.uint32) << 16).view(np.float32)
+    return tensor.astype(np.float32)
+
+
+def to_float16(tensor):
+    return to_float32(tensor).astype(np.float16)
+
+
+def scales_of(deq_scale):
+    """As float32, from either form."""
+    return deq_scale.astype("u4").view("f4") if deq_scale.dtype == np.int64 else deq_scale
+
+
+def scale_bits(deq_scale):
+    return scales_of(deq_scale).view("u4").astype("i8")
 
 
 def bell(rng, shape):
@@ -95,6 +109,10 @@ class Model:
     tensors: dict
     description: dict
 
+    @property
+    def text_config(self):
+        return self.config.get("text_config", self.config)
+
     def add(self, name, tensor, label="FLOAT"):
         self.tensors[name] = tensor
         self.description[name] = label
@@ -103,92 +121,239 @@ class Model:
         for name in names:
             del self.tensors[name], self.description[name]
 
-    def add_quantised(self, layer, weight, rng, *, bfloat16=False):
-        n = len(weight)
-        scales = rng.uniform(1e-4, 1e-3, n).astype(np.float32)
+    def add_quantised(
+        self, layer, weight, rng, *, bfloat16=False, inputs=(0.05, -7), label="W8A8S"
+    ):
+        """A layer that keeps the size of its input. Its bias, if it has one yet, is folded in."""
+        n, k = weight.shape
         as_float = to_bfloat16 if bfloat16 else to_float16
-        parts = (
-            weight,
-            scales if bfloat16 else scales.view(np.uint32).astype(np.int64),
-            rng.integers(-9999, 9999, n, np.int32),
-            as_float(np.array([0.05])),
-            as_float(np.array([-7.0])),
-        )
-        for part, tensor in zip(QUANTISED_PARTS, parts, strict=True):
-            self.add(f"{layer}.{part}", tensor, "W8A8S")
+        input_scale, input_offset = (as_float(np.array([value], "f4")) for value in inputs)
+        weight_scale = (rng.uniform(0.8, 1.2, n) / (weight[:64].std() * k**0.5)).astype("f4")
+        scales = weight_scale * to_float32(input_scale)
+        bias = to_float32(self.tensors.get(f"{layer}.bias", np.zeros(n)))
+        quant_bias = np.rint(bias / scales - inputs[1] * weight.sum(1, "i8")).astype("i4")
+        parts = (weight, scales if bfloat16 else scale_bits(scales), quant_bias)
+        for part, tensor in zip(QUANTISED_PARTS, (*parts, input_scale, input_offset), strict=True):
+            self.add(f"{layer}.{part}", tensor, label)
+        if label == "W8A8":
+            self.add(f"{layer}.weight_scale", as_float(weight_scale[:, None]), label)
+            self.add(f"{layer}.weight_offset", as_float(np.zeros((n, 1))), label)
 
     def write(self, folder, *, files=1):
-        kind = self.description["model_quant_type"].lower()
+        """Several files come with an index."""
+        stem = f"quant_model_weight_{self.description['model_quant_type'].lower()}"
+        where = {}
         for number in range(files):
-            name = f"quant_model_weight_{kind}{f'-{number}' if files > 1 else ''}.safetensors"
-            save(folder / name, dict(list(self.tensors.items())[number::files]))
-        (folder / DESCRIPTION).write_text(json.dumps(self.description))
-        (folder / "config.json").write_text(json.dumps(self.config))
+            file = f"{stem}{f'-{number + 1:05}-of-{files:05}' if files > 1 else ''}.safetensors"
+            tensors = dict(list(self.tensors.items())[number::files])
+            save(folder / file, tensors)
+            where |= dict.fromkeys(tensors, file)
+        texts = {DESCRIPTION: self.description, "config.json": self.config}
+        if files > 1:
+            texts[f"{stem}.safetensors.index.json"] = {"metadata": {}, "weight_map": where}
+        if "model_type" in self.config:
+            texts |= TOKENIZER
+        for file, contents in texts.items():
+            (folder / file).write_text(json.dumps(contents))
         return folder
+
+
+# One token for each lower-case letter and the space; anything else is token 0.
+TOKENIZER = {
+    "tokenizer_config.json": {"tokenizer_class": "PreTrainedTokenizerFast"},
+    "tokenizer.json": {
+        "version": "1.0",
+        "added_tokens": [],
+        "model": {
+            "type": "BPE",
+            "unk_token": "?",
+            "vocab": {letter: id for id, letter in enumerate("? abcdefghijklmnopqrstuvwxyz")},
+            "merges": [],
+        },
+    },
+}
 
 
 def empty_model(quant_type="W8A8S", **config):
     return Model(config, {}, {"model_quant_type": quant_type, "version": "1.0.0", "w_bit": [4]})
 
 
-def make_model(family="Qwen3", *, quant_type="W8A8S", bfloat16=False, **overrides):
-    """Sizes are ragged, so that shards cut through blocks. The last down_proj stays in float."""
-    model = empty_model(
-        quant_type,
-        architectures=[f"{family}ForCausalLM"],
-        hidden_size=328,
-        intermediate_size=600,
-        num_attention_heads=4,
-        num_key_value_heads=2,
-        head_dim=48,
-        vocab_size=70,
-        num_hidden_layers=2,
-    )
-    config = model.config
-    config.update(overrides)
-    rng = np.random.default_rng(1)
-    hidden, inner, head = config["hidden_size"], config["intermediate_size"], config["head_dim"]
-    q_rows, kv_rows = (config[f"num_{kind}_heads"] * head for kind in ("attention", "key_value"))
+def make_config(family, bfloat16, overrides):
+    """Sizes are ragged, so that shards cut through blocks."""
+    text = {
+        "hidden_size": 328,
+        "intermediate_size": 600,
+        "num_attention_heads": 4,
+        "num_key_value_heads": 2,
+        "vocab_size": 70,
+        "num_hidden_layers": 2,
+        "max_position_embeddings": 256,
+        "rms_norm_eps": 1e-6,
+        **({"head_dim": 48} if family.startswith("Qwen3") else {}),
+        **overrides,
+    }
+    top = {
+        "architectures": [f"{family}ForCausalLM"],
+        "model_type": family.lower().replace("-", "_"),
+        "torch_dtype": "bfloat16" if bfloat16 else "float16",
+        "transformers_version": "4.57.1",
+        "tie_word_embeddings": text.pop("tie_word_embeddings", False),
+    }
+    if family != "Qwen3-VL":
+        return top | text
+    vision = {
+        "depth": 2,
+        "deepstack_visual_indexes": [0],
+        "hidden_size": 96,
+        "intermediate_size": 200,
+        "num_heads": 4,
+        "in_channels": 3,
+        "patch_size": 2,
+        "temporal_patch_size": 2,
+        "spatial_merge_size": 2,
+        "num_position_embeddings": 25,
+        "out_hidden_size": text["hidden_size"],
+        **text.pop("vision_config", {}),
+    }
+    third = text["head_dim"] // 6
+    sections = [text["head_dim"] // 2 - 2 * third, third, third]
+    rope = {"rope_type": "default", "mrope_interleaved": True, "mrope_section": sections}
+    tokens = ("image", "video", "vision_start", "vision_end")
+    return top | {
+        "architectures": ["Qwen3VLForConditionalGeneration"],
+        "text_config": text | {"model_type": "qwen3_vl_text", "rope_scaling": rope},
+        "vision_config": vision,
+        **{f"{kind}_token_id": 40 + number for number, kind in enumerate(tokens)},
+    }
 
-    def add_float(name, *shape):
-        model.add(name, (to_bfloat16 if bfloat16 else to_float16)(rng.normal(0, 1, shape)))
 
-    add_float("model.embed_tokens.weight", config["vocab_size"], hidden)
-    add_float("model.norm.weight", hidden)
-    if not config.get("tie_word_embeddings"):
-        add_float("lm_head.weight", config["vocab_size"], hidden)
-    for number in range(config["num_hidden_layers"]):
-        prefix = f"model.layers.{number}."
+def head_width(text):
+    return text.get("head_dim", text["hidden_size"] // text["num_attention_heads"])
+
+
+def text_linears(family, text):
+    """Each layer's n and k, and whether it has a bias, as Transformers builds them."""
+    hidden, inner = text["hidden_size"], text["intermediate_size"]
+    q, kv = (text[f"num_{kind}_heads"] * head_width(text) for kind in ("attention", "key_value"))
+    o_bias = family != "Qwen2" and text.get("attention_bias")
+    qkv_bias = family == "Qwen2" or o_bias
+    mlp_bias = family == "Llama" and text.get("mlp_bias")
+    return {
+        "self_attn.q_proj": (q, hidden, qkv_bias),
+        "self_attn.k_proj": (kv, hidden, qkv_bias),
+        "self_attn.v_proj": (kv, hidden, qkv_bias),
+        "self_attn.o_proj": (hidden, q, o_bias),
+        "mlp.gate_proj": (inner, hidden, mlp_bias),
+        "mlp.up_proj": (inner, hidden, mlp_bias),
+        "mlp.down_proj": (hidden, inner, mlp_bias),
+    }
+
+
+def make_model(
+    family="Qwen3",
+    *,
+    quant_type="W8A8S",
+    bfloat16=False,
+    floats=r"layers\.1\.mlp\.down_proj|visual",
+    norms="plain",
+    seed=1,
+    **overrides,
+):
+    """An unsharded W8A8S, W8A8 or W16A16S export, in which each tensor has values of its own.
+
+    Layers whose name matches `floats` stay in float. `overrides` go into the (text) config.
+    The layers' norms are "plain", or "biased", or repeated as a `.module` pair ("module"), or
+    such a pair beside the unsmoothed weight ("2024").
+    """
+    model = empty_model(quant_type, **make_config(family, bfloat16, overrides))
+    text = model.text_config
+    hidden = text["hidden_size"]
+    rng = np.random.default_rng(seed)
+
+    def draw(*shape, mean=0, spread=1):
+        values = rng.standard_normal(shape, np.float32) * spread + mean
+        return (to_bfloat16 if bfloat16 else to_float16)(values)
+
+    def add_norm(name, size, kind):
+        parts = {"weight": draw(size, mean=1, spread=0.1)}
+        if kind != "plain":
+            parts["bias"] = to_float32(draw(size, spread=0.1))
+        for part, tensor in parts.items():
+            if kind != "2024":
+                model.add(f"{name}.{part}", tensor)
+            if kind in ("module", "2024"):
+                model.add(f"{name}.module.{part}", tensor.copy(), "W8A8S")
+        if kind == "2024":
+            model.add(f"{name}.weight", draw(size, mean=2, spread=0.1))
+
+    inputs = None
+
+    def add_linear(layer, n, k, has_bias=True):
+        nonlocal inputs
+        if not layer.endswith(("k_proj", "v_proj", "up_proj")):  # These share their input.
+            inputs = rng.uniform(0.04, 0.06), int(rng.choice([-9, -7, -4, 3, 6]))
+        if has_bias:
+            model.add(f"{layer}.bias", draw(n, spread=0.2))
+        if floats and re.search(floats, layer):
+            model.add(f"{layer}.weight", draw(n, k, spread=k**-0.5))
+        elif quant_type == "W16A16S":
+            weight = draw(n, k, spread=3 * k**-0.5)
+            weight[rng.random((n, k), np.float32) < 0.9] = 0
+            model.add(f"{layer}.weight", weight, quant_type)
+        else:
+            is_sparse = quant_type == "W8A8S"
+            weight = bell(rng, (n, k)) if is_sparse else rng.integers(-127, 128, (n, k), np.int8)
+            model.add_quantised(
+                layer, weight, rng, bfloat16=bfloat16, inputs=inputs, label=quant_type
+            )
+
+    root = "model.language_model" if family == "Qwen3-VL" else "model"
+    tied = model.config["tie_word_embeddings"]
+    model.add(f"{root}.embed_tokens.weight", draw(text["vocab_size"], hidden, spread=0.1))
+    add_norm(f"{root}.norm", hidden, "plain")
+    if not tied:
+        model.add("lm_head.weight", draw(text["vocab_size"], hidden, spread=0.1))
+    for number in range(text["num_hidden_layers"]):
+        block = f"{root}.layers.{number}"
         for norm in ("input_layernorm", "post_attention_layernorm"):
-            add_float(f"{prefix}{norm}.weight", hidden)
-        for norm in ("q_norm", "k_norm") if family == "Qwen3" else ():
-            add_float(f"{prefix}self_attn.{norm}.weight", head)
-        for name, shape in {
-            "self_attn.q_proj": (q_rows, hidden),
-            "self_attn.k_proj": (kv_rows, hidden),
-            "self_attn.v_proj": (kv_rows, hidden),
-            "self_attn.o_proj": (hidden, q_rows),
-            "mlp.gate_proj": (inner, hidden),
-            "mlp.up_proj": (inner, hidden),
-            "mlp.down_proj": (hidden, inner),
-        }.items():
-            if asks_for_bias(config, name):
-                add_float(f"{prefix}{name}.bias", shape[0])
-            if number == 1 and name == "mlp.down_proj":
-                add_float(f"{prefix}{name}.weight", *shape)
-            elif quant_type == "W16A16S":
-                weight = np.where(rng.random(shape) < 0.9, 0, rng.normal(0, 1, shape))
-                model.add(f"{prefix}{name}.weight", to_float16(weight), quant_type)
-            else:
-                model.add_quantised(prefix + name, bell(rng, shape), rng, bfloat16=bfloat16)
+            add_norm(f"{block}.{norm}", hidden, norms)
+        for norm in ("q_norm", "k_norm") if family.startswith("Qwen3") else ():
+            add_norm(f"{block}.self_attn.{norm}", head_width(text), "plain")
+        for name, sizes in text_linears(family, text).items():
+            add_linear(f"{block}.{name}", *sizes)
+
+    if vision := model.config.get("vision_config"):
+        width, inner, side = (vision[f"{of}_size"] for of in ("hidden", "intermediate", "patch"))
+        kernel = vision["in_channels"], vision["temporal_patch_size"], side, side
+        model.add("model.visual.patch_embed.proj.weight", draw(width, *kernel, spread=0.2))
+        model.add("model.visual.patch_embed.proj.bias", draw(width, spread=0.2))
+        model.add("model.visual.pos_embed.weight", draw(vision["num_position_embeddings"], width))
+        for block in (f"model.visual.blocks.{number}" for number in range(vision["depth"])):
+            add_norm(f"{block}.norm1", width, "biased")
+            add_norm(f"{block}.norm2", width, "biased")
+            add_linear(f"{block}.attn.qkv", 3 * width, width)
+            add_linear(f"{block}.attn.proj", width, width)
+            add_linear(f"{block}.mlp.linear_fc1", inner, width)
+            add_linear(f"{block}.mlp.linear_fc2", width, inner)
+        merged = width * vision["spatial_merge_size"] ** 2
+        deep = range(len(vision["deepstack_visual_indexes"]))
+        for merger in ("merger", *(f"deepstack_merger_list.{number}" for number in deep)):
+            add_norm(
+                f"model.visual.{merger}.norm", width if merger == "merger" else merged, "biased"
+            )
+            add_linear(f"model.visual.{merger}.linear_fc1", merged, merged)
+            add_linear(f"model.visual.{merger}.linear_fc2", hidden, merged)
     return model
 
 
-def asks_for_bias(config, layer):
-    if "mlp." in layer:
-        return config.get("mlp_bias")
-    is_qwen2 = config["architectures"] == ["Qwen2ForCausalLM"]
-    return config.get("attention_bias") or (is_qwen2 and "o_proj" not in layer)
+def read_model(folder):
+    """An unsharded folder."""
+    tensors = {n: t for file in sorted(folder.glob("*.safetensors")) for n, t in load(file).items()}
+    description = read_json(next(folder.glob("quant_model_description*.json")))
+    return Model(read_json(folder / "config.json"), tensors, description)
+
+
+FUSED = {"qkv_proj": ["q_proj", "k_proj", "v_proj"], "gate_up_proj": ["gate_proj", "up_proj"]}
 
 
 def shard(model, rank, tp):
