@@ -5,6 +5,7 @@
 
 #include "linsparse/matrix.h"
 #include "linsparse/options.h"
+#include "linsparse/quantize.h"
 #include "linsparse/shape.h"
 
 namespace linsparse {
@@ -20,10 +21,24 @@ class Layer {
         const Options& options = {})
       : Layer({weight, index, column_count(bias, deq_scale), k}, bias, deq_scale, options) {}
 
-  /// Fills `output`, which is `[m, n]`, from x, which is `[m, k]`.
-  void run(Int8View x, MatrixView<Half> output) const;
+  /// From an uncompressed `[n, k]` weight, as W8A8S and W8A8 checkpoints hold it.
+  static Layer from_dense(Int8View dense, Bias bias, DeqScales deq_scale,
+                          const Options& options = {});
+
+  /// A layer that shares these weights and also takes float16 x, which it quantises.
+  [[nodiscard]] Layer with_input(const Quantization& quantization) const;
+  /// What `with_input` was given, or null.
+  const Quantization* input() const;
+
+  /// Fills `output`, which is `[m, n]`, from x, which is `[m, k]`. `threads`, unless it is 0,
+  /// replaces the layer's option for this call. After a throw the output's values mean nothing.
+  void run(Int8View x, MatrixView<Half> output, int threads = 0) const;
+  void run(HalfView x, MatrixView<Half> output, int threads = 0) const;
 
   HalfMatrix operator()(Int8View x) const {
+    return detail::filled<Half>("output", x.rows(), n(), [&](auto output) { run(x, output); });
+  }
+  HalfMatrix operator()(HalfView x) const {
     return detail::filled<Half>("output", x.rows(), n(), [&](auto output) { run(x, output); });
   }
 
@@ -35,7 +50,12 @@ class Layer {
 
  private:
   struct State;
+  struct Input;
+
+  Layer() = default;
+
   std::shared_ptr<const State> state_;
+  std::shared_ptr<const Input> input_;
 };
 
 }  // namespace linsparse

@@ -25,6 +25,12 @@ inline HalfMatrix linear_sparse(Int8View x, const CompressedView& weight, Bias b
 }
 
 /// The five tensors in ATB's order. k is x's, and n is `column_count(bias, deq_scale)`.
+inline void linear_sparse(Int8View x, Bytes weight, Bias bias, DeqScales deq_scale, Bytes index,
+                          MatrixView<Half> output, const Options& options = {}) {
+  const CompressedView compressed{weight, index, column_count(bias, deq_scale), x.cols()};
+  linear_sparse(x, compressed, bias, deq_scale, output, options);
+}
+
 inline HalfMatrix linear_sparse(Int8View x, Bytes weight, Bias bias, DeqScales deq_scale,
                                 Bytes index, const Options& options = {}) {
   const CompressedView compressed{weight, index, column_count(bias, deq_scale), x.cols()};

@@ -20,11 +20,12 @@ void run_once(Int8View x, const CompressedView& weight, Bias bias, DeqScales deq
   check_columns(bias, deq_scale, weight.n, options.numerics);
   const engine::DecodedTiles tiles(weight, options);
   const engine::Epilogue epilogue(tiles.kernels(), options.numerics);
-  engine::multiply(x, tiles, options.threads, [&](const engine::StripSums& sums) {
-    epilogue.write(sums,
-                   engine::strip_columns(sums.strip, weight.n, bias, deq_scale, options.numerics),
-                   output);
-  });
+  engine::multiply(
+      engine::Activations(x), tiles, options.threads, [&](const engine::StripSums& sums) {
+        epilogue.write(
+            sums, engine::strip_columns(sums.strip, weight.n, bias, deq_scale, options.numerics),
+            output);
+      });
 }
 
 }  // namespace

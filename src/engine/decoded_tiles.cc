@@ -1,6 +1,7 @@
 #include "engine/decoded_tiles.h"
 
 #include "codec/block_decoder.h"
+#include "codec/rows.h"
 #include "format/checks.h"
 
 namespace linsparse::engine {
@@ -10,12 +11,19 @@ DecodedTiles::DecodedTiles(const CompressedView& weight, const Options& options)
   check_weight(weight, options.strict);
 }
 
+DecodedTiles::DecodedTiles(Int8View dense, const Options& options)
+    : TileSource({dense.rows(), dense.cols()}, kernels::select(options)), dense_(dense) {}
+
 kernels::Tile DecodedTiles::wide_tile(Index block, TileScratch& scratch) const {
   const BlockExtent extent = grid().extent(block);
   const auto first_row = static_cast<int>(extent.repeated_rows);
   const auto rows = static_cast<int>(extent.rows);
   const auto cols = static_cast<int>(extent.cols);
-  codec::decode_block(weight_, block, extent, kernels(), scratch.streams);
+  if (dense_.rows() == 0) {
+    codec::decode_block(weight_, block, extent, kernels(), scratch.streams);
+  } else {
+    codec::copy_to_streams(codec::part_in_block(dense_, extent, 0), extent, scratch.streams);
+  }
   kernels().multiplier->pack(scratch.streams, first_row, rows, cols, scratch.wide);
   return {scratch.wide, (rows - first_row) / kernels::kPanelRows, cols, false, 0, nullptr};
 }

@@ -9,6 +9,7 @@ class DecodedTiles final : public TileSource {
  public:
   /// Checks the weight's shape and the size of its index. Its bytes must outlive this object.
   DecodedTiles(const CompressedView& weight, const Options& options);
+  DecodedTiles(Int8View dense, const Options& options);
 
   kernels::Tile tile(Index block, int rows, TileScratch& scratch) const override;
   kernels::Lookahead memory(Index /*block*/) const override {
@@ -23,6 +24,7 @@ class DecodedTiles final : public TileSource {
   kernels::Tile wide_tile(Index block, TileScratch& scratch) const;
 
   CompressedView weight_;
+  Int8View dense_;
 };
 
 }  // namespace linsparse::engine

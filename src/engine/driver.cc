@@ -73,17 +73,16 @@ class SharedSums {
   Index arrived_ = 0;
 };
 
-void multiply_band(Int8View x, Index first_row, const TileSource& weights, int requested_threads,
-                   const Finish& finish) {
+void multiply_band(const Activations& x, Index first_row, Index rows, const TileSource& weights,
+                   int requested_threads, const Finish& finish) {
   const format::Grid& grid = weights.grid();
   const double whole_tiles =
       static_cast<double>(grid.padded_n() * grid.padded_k()) / format::kBlockBytes;
-  const double nanoseconds =
-      whole_tiles *
-      (weights.nanoseconds_per_tile() + static_cast<double>(x.rows()) * kNanosecondsPerRowAndTile);
-  const int threads = thread_count(requested_threads, grid.blocks() * x.rows(), nanoseconds);
-  const Plan plan(grid, x.rows(), threads);
-  const PackedX packed(x, threads);
+  const double nanoseconds = whole_tiles * (weights.nanoseconds_per_tile() +
+                                            static_cast<double>(rows) * kNanosecondsPerRowAndTile);
+  const int threads = thread_count(requested_threads, grid.blocks() * rows, nanoseconds);
+  const Plan plan(grid, rows, threads);
+  const PackedX packed(x, first_row, rows, threads);
 
   PerWorker<TileScratch> scratch(threads);
   PerWorker<std::int32_t> worker_sums(threads, 2 * sum_count(plan.rows_per_task()));
@@ -101,13 +100,12 @@ void multiply_band(Int8View x, Index first_row, const TileSource& weights, int r
 
 }  // namespace
 
-void multiply(Int8View x, const TileSource& weights, int threads, const Finish& finish) {
+void multiply(const Activations& x, const TileSource& weights, int threads, const Finish& finish) {
   const Index most_rows =
       std::max<Index>(Plan::kMaxRows, kBandBytes / round_up(x.cols(), format::kBlockCols));
   const Index band = ceil_div(x.rows(), ceil_div(x.rows(), most_rows));
   for (Index row = 0; row < x.rows(); row += band) {
-    const Int8View rows = x.block(row, 0, std::min(band, x.rows() - row), x.cols());
-    multiply_band(rows, row, weights, threads, finish);
+    multiply_band(x, row, std::min(band, x.rows() - row), weights, threads, finish);
   }
 }
 

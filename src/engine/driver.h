@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "engine/activations.h"
 #include "engine/epilogue.h"
 #include "engine/tile_source.h"
 
@@ -11,6 +12,6 @@ namespace linsparse::engine {
 using Finish = std::function<void(const StripSums&)>;
 
 /// Computes x · Wᵀ for a checked x, and hands each part of it to `finish` once, on any thread.
-void multiply(Int8View x, const TileSource& weights, int threads, const Finish& finish);
+void multiply(const Activations& x, const TileSource& weights, int threads, const Finish& finish);
 
 }  // namespace linsparse::engine

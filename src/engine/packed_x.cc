@@ -4,7 +4,6 @@
 #include <cstring>
 
 #include "support/arithmetic.h"
-#include "support/copy.h"
 #include "support/parallel.h"
 
 namespace linsparse::engine {
@@ -23,7 +22,8 @@ std::int32_t sum_of_row(const std::int8_t* values) {
 
 }  // namespace
 
-PackedX::PackedX(Int8View x, int threads) : rows_(x.rows()) {
+PackedX::PackedX(const Activations& x, Index top_row, Index row_count, int threads)
+    : rows_(row_count) {
   const Index column_blocks = ceil_div(x.cols(), kBlockCols);
   const Index packed_rows = column_blocks * rows_;
   // The outlier kernel reads whole groups of rows, and drops the sums of those it was not given.
@@ -42,7 +42,7 @@ PackedX::PackedX(Int8View x, int threads) : rows_(x.rows()) {
     const Index position = task % column_blocks * rows_ + first_row;
     const MatrixView<std::int8_t> packed(values_.data() + position * kBlockCols, rows, kBlockCols);
     if (cols < kBlockCols) std::memset(packed.data(), 0, rows * kBlockCols);
-    copy_matrix(x.block(first_row, first_col, rows, cols), packed);
+    x.read(top_row + first_row, first_col, packed.block(0, 0, rows, cols));
     for (Index row = 0; row < rows; ++row)
       sums_.data()[position + row] = sum_of_row(&packed(row, 0));
   });

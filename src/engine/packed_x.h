@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "engine/activations.h"
 #include "kernels/kernels.h"
 #include "support/scratch.h"
 
@@ -12,7 +13,7 @@ namespace linsparse::engine {
 /// is what makes the weight's padding count for nothing.
 class PackedX {
  public:
-  PackedX(Int8View x, int threads);
+  PackedX(const Activations& x, Index top_row, Index row_count, int threads);
 
   kernels::XSlice slice(Index column_block, Index first_row, int rows) const {
     const Index position = column_block * rows_ + first_row;

@@ -33,9 +33,10 @@ void add_vector_sets(std::vector<KernelSet>& sets) {
   if (has_vnni) {
     sets.push_back({"avx512", has_vbmi2 ? &kAvx512Decoder : &kAvx2Decoder,
                     has_vbmi2 ? &kAvx512Encoder : &kAvx2Encoder, &kAvx512Multiplier,
-                    &kAvx512Dequantizer});
+                    &kAvx512Dequantizer, &kAvx512Quantizer});
   }
-  sets.push_back({"avx2", &kAvx2Decoder, &kAvx2Encoder, &kAvx2Multiplier, &kAvx2Dequantizer});
+  sets.push_back(
+      {"avx2", &kAvx2Decoder, &kAvx2Encoder, &kAvx2Multiplier, &kAvx2Dequantizer, &kAvx2Quantizer});
 }
 
 #elif defined(LINSPARSE_ARM_KERNELS)
@@ -48,7 +49,8 @@ void add_vector_sets(std::vector<KernelSet>& sets) {
 #endif
   // On this architecture the portable multiplier compiles to plain NEON.
   sets.push_back({"neon", &kNeonDecoder, &kPortableEncoder,
-                  has_dot_product ? &kNeonMultiplier : &kPortableMultiplier, &kNeonDequantizer});
+                  has_dot_product ? &kNeonMultiplier : &kPortableMultiplier, &kNeonDequantizer,
+                  &kNeonQuantizer});
 }
 
 #else
@@ -64,8 +66,8 @@ const std::vector<KernelSet>& available_sets() {
   static const auto* const sets = [] {
     auto* best_first = new std::vector<KernelSet>;
     add_vector_sets(*best_first);
-    best_first->push_back(
-        {"portable", nullptr, &kPortableEncoder, &kPortableMultiplier, &kPortableDequantizer});
+    best_first->push_back({"portable", nullptr, &kPortableEncoder, &kPortableMultiplier,
+                           &kPortableDequantizer, &kPortableQuantizer});
     return best_first;
   }();
   return *sets;

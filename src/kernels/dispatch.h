@@ -15,6 +15,7 @@ struct KernelSet {
   const Encoder* encoder;
   const Multiplier* multiplier;
   const Dequantizer* dequantizer;
+  const Quantizer* quantizer;
 };
 
 /// The sets that this CPU can run, best first.

@@ -11,3 +11,4 @@
 #include "kernels/dequantizer.h"
 #include "kernels/encoder.h"
 #include "kernels/multiplier.h"
+#include "kernels/quantizer.h"

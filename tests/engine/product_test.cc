@@ -14,6 +14,8 @@ class Product : public EachKernelSet {
     EXPECT_TRUE(same_bits(accumulate(p.x, p.weight, p.bias, options(threads)), sums));
     EXPECT_TRUE(same_bits(p.run_once(options(threads)), p.expected()));
     EXPECT_TRUE(same_bits(p.layer(options(threads))(p.x), p.expected()));
+    EXPECT_TRUE(same_bits(Layer::from_dense(p.dense, p.bias, p.scales, options(threads))(p.x),
+                          p.expected()));
   }
 };
 ON_EACH_KERNEL_SET(Product);
@@ -121,8 +123,8 @@ TEST_P(Product, StaysInsideBuffersThatEndAtAGuardPage) {
       const Guarded<std::uint64_t> scales(p.scales.data(), 131);
       const Guarded<Half> output(m * 131);
       const Eigen::Map<HalfMatrix> result(output.data(), m, 131);
-      linear_sparse({x.data(), m, 259}, {weight, index, 131, 259}, bias, scales,
-                    {output.data(), m, 131}, options());
+      linear_sparse({x.data(), m, 259}, weight, bias, scales, index, {output.data(), m, 131},
+                    options());
       EXPECT_TRUE(same_bits(HalfMatrix(result), p.expected()));
       Layer(weight, bias, scales, index, 259, options())
           .run({x.data(), m, 259}, {output.data(), m, 131});

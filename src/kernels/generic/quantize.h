@@ -1,0 +1,69 @@
+// From float16 to int8, a vector of columns at a time.
+//
+// `Convert::to_floats` widens float16 exactly, and `Convert::store_bytes` stores int32 lanes whose
+// values fit int8.
+#pragma once
+
+#include "kernels/generic/vector.h"
+#include "kernels/kernels.h"
+
+namespace linsparse::kernels {
+namespace {
+
+/// Rounds to float16's 11 bits but keeps float32's range. That changes no result: what float16
+/// would overflow saturates anyway, and what it would make subnormal vanishes beside a half.
+LINSPARSE_INLINE F32 to_11_significant_bits(F32 values) {
+  const U32 bits = U32(values);
+  return F32((bits + 0xFFF + (bits >> 13 & 1)) & ~0x1FFFU);
+}
+
+/// float32 has over twice float16's bits, so rounding through it is as good as rounding once.
+template <Formula Kind>
+LINSPARSE_INLINE I32 quantize_vector(F32 x, F32 factors, F32 offsets) {
+  const F32 scaled = Kind == Formula::divide_in_float16 ? x / factors : x * factors;
+  const F32 exact = Kind == Formula::multiply_in_float32
+                        ? scaled + offsets
+                        : to_11_significant_bits(to_11_significant_bits(scaled) + offsets);
+  // float32's step is 1 around this number, so adding it rounds to an integer.
+  const F32 rounder = F32{} + 0x1.8p23F;
+  return I32(min(max(exact, F32{} - 128), F32{} + 127) + rounder) - I32(rounder);
+}
+
+template <class Convert, Formula Kind>
+bool quantize_with(const std::uint16_t* x, int count, Scaling scaling, std::int8_t* out) {
+  constexpr std::int32_t kInfinity = 0x7F800000;
+  I32 nan_signs = {};
+  const auto quantize_at = [&](int col, Halves halves, std::int8_t* target) {
+    const F32 values = Convert::to_floats(halves);
+    nan_signs |= kInfinity - (I32(values) & INT32_MAX);
+    Convert::store_bytes(target, quantize_vector<Kind>(values, load<F32>(scaling.factors + col),
+                                                       load<F32>(scaling.offsets + col)));
+  };
+  int col = 0;
+  for (; col + kInt32Lanes <= count; col += kInt32Lanes) {
+    quantize_at(col, load<Halves>(x + col), out + col);
+  }
+  if (col < count) {
+    Halves last = {};
+    std::int8_t bytes[kInt32Lanes];
+    __builtin_memcpy(&last, x + col, (count - col) * sizeof(*x));
+    quantize_at(col, last, bytes);
+    __builtin_memcpy(out + col, bytes, count - col);
+  }
+  return bits_above(U8(nan_signs >> 31), 0) == 0;
+}
+
+template <class Convert>
+bool quantize(const std::uint16_t* x, int count, const Scaling& scaling, std::int8_t* out) {
+  switch (scaling.formula) {
+    case Formula::multiply_in_float32:
+      return quantize_with<Convert, Formula::multiply_in_float32>(x, count, scaling, out);
+    case Formula::multiply_in_float16:
+      return quantize_with<Convert, Formula::multiply_in_float16>(x, count, scaling, out);
+    default:
+      return quantize_with<Convert, Formula::divide_in_float16>(x, count, scaling, out);
+  }
+}
+
+}  // namespace
+}  // namespace linsparse::kernels
