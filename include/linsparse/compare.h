@@ -14,6 +14,13 @@
 namespace linsparse {
 
 using HalfView = MatrixView<const Half>;
+using Int32View = MatrixView<const std::int32_t>;
+
+/// Whether two matrices have the same shape and bits. Under Eigen's `==`, −0 equals 0, and a NaN
+/// does not equal itself.
+bool same_bits(HalfView a, HalfView b);
+bool same_bits(Int8View a, Int8View b);
+bool same_bits(Int32View a, Int32View b);
 
 /// When a value `a` is near enough to the expected `g`. Under every kind but `exact`, −0 equals 0,
 /// any NaN equals any other, and an infinity or a NaN is near to nothing else.

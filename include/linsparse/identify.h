@@ -11,7 +11,7 @@
 
 namespace linsparse {
 
-/// Both models with every setting of both switches. The fewer changes from the default, the
+/// Both models with every setting of every switch. The fewer changes from the default, the
 /// earlier.
 const std::vector<Numerics>& all_numerics();
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include "linsparse/view.h"
@@ -19,16 +20,27 @@ enum class Accumulator {
   float32,     ///< 24 significant bits, to nearest even.
   round16,     ///< 16 significant bits, to nearest even.
   truncate16,  ///< 16 significant bits, toward zero.
+  half_up16,   ///< 16 significant bits, to nearest, with ties toward +∞.
 };
 
-/// A model, and two switches for what public evidence leaves open.
+/// What float16 does past 65504.
+enum class Overflow { saturate, infinity };
+
+/// A model, and three switches for what public evidence leaves open.
 struct Numerics {
   Model model = Model::documented;
   int scale_bits = 32;  ///< 32, or 19 to clear the multiplier's low 13 bits first.
   Accumulator accumulator = Accumulator::float32;
+  std::optional<Overflow> overflow = {};  ///< None means the model's.
 
+  Overflow effective_overflow() const {
+    return overflow.value_or(model == Model::documented ? Overflow::saturate : Overflow::infinity);
+  }
+
+  /// Naming the model's own overflow changes nothing.
   friend bool operator==(const Numerics& a, const Numerics& b) {
-    return a.model == b.model && a.scale_bits == b.scale_bits && a.accumulator == b.accumulator;
+    return a.model == b.model && a.scale_bits == b.scale_bits && a.accumulator == b.accumulator &&
+           a.effective_overflow() == b.effective_overflow();
   }
   friend bool operator!=(const Numerics& a, const Numerics& b) { return !(a == b); }
 };
@@ -36,8 +48,10 @@ struct Numerics {
 /// Names as spelled in the enums above. Parsing another name throws.
 std::string_view name(Model model);
 std::string_view name(Accumulator accumulator);
+std::string_view name(Overflow overflow);
 Model parse_model(std::string_view name);
 Accumulator parse_accumulator(std::string_view name);
+Overflow parse_overflow(std::string_view name);
 
 /// The fields of a deqScale word.
 struct DeqScaleFields {

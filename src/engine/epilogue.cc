@@ -32,8 +32,9 @@ kernels::Columns strip_columns(Index strip, Index n, Bias bias, DeqScales deq_sc
 
 Epilogue::Epilogue(const kernels::KernelSet& kernels, const Numerics& numerics)
     : dequantizer_(*kernels.dequantizer),
-      rounding_{numerics.model == Model::documented, numerics.accumulator != Accumulator::float32,
-                numerics.accumulator == Accumulator::truncate16} {}
+      rounding_{numerics.model == Model::documented,
+                numerics.effective_overflow() == Overflow::saturate, numerics.model == Model::ieee,
+                static_cast<kernels::Cut>(numerics.accumulator)} {}
 
 void Epilogue::write(const StripSums& sums, const kernels::Columns& columns,
                      MatrixView<std::int32_t> accumulators) const {

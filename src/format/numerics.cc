@@ -8,20 +8,25 @@ namespace linsparse {
 namespace {
 
 constexpr Names<Model, 2> kModels{"numerics", {"documented", "ieee"}};
-constexpr Names<Accumulator, 3> kAccumulators{"accumulator", {"float32", "round16", "truncate16"}};
+constexpr Names<Accumulator, 4> kAccumulators{"accumulator",
+                                              {"float32", "round16", "truncate16", "half_up16"}};
+constexpr Names<Overflow, 2> kOverflows{"overflow", {"saturate", "infinity"}};
 
 constexpr std::uint64_t kExponentMask = 0x7F800000;
 
 [[noreturn]] void refuse(Index column, std::uint64_t word, std::string_view fault) {
-  fail(Status::invalid_scale, "deq_scale: column {}: word {:#018x} {}", column, word, fault);
+  fail_at({"", "deq_scale"}, Status::invalid_scale, "column {}: word {:#018x} {}", column, word,
+          fault);
 }
 
 }  // namespace
 
 std::string_view name(Model model) { return kModels.of(model); }
 std::string_view name(Accumulator accumulator) { return kAccumulators.of(accumulator); }
+std::string_view name(Overflow overflow) { return kOverflows.of(overflow); }
 Model parse_model(std::string_view name) { return kModels.parse(name); }
 Accumulator parse_accumulator(std::string_view name) { return kAccumulators.parse(name); }
+Overflow parse_overflow(std::string_view name) { return kOverflows.parse(name); }
 
 std::uint64_t make_deq_scale(float multiplier, int shift) {
   if (shift < 0 || shift > format::kMaxShift) {

@@ -17,10 +17,14 @@ struct Columns {
   bool any_shift;
 };
 
+/// How an accumulator is cut to 16 significant bits: `Accumulator`'s values, in their order.
+enum class Cut : std::uint8_t { none, ties_to_even, toward_zero, ties_upward };
+
 struct Rounding {
-  bool saturate;
-  bool cut_to_16_bits;
-  bool cut_toward_zero;
+  bool saturate_int32;
+  bool saturate_float16;
+  bool may_give_nan;
+  Cut cut;
 };
 
 struct Dequantizer {

@@ -1,5 +1,7 @@
 // The operator's arithmetic, step by step as in docs/numerics.md. It uses integers alone, so no
 // compiler flag and no floating-point mode can change it.
+#include "reference/arithmetic.h"
+
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
@@ -81,6 +83,10 @@ Magnitude cut(std::int32_t acc, Accumulator accumulator) {
   const int precision = accumulator == Accumulator::float32 ? 24 : 16;
   const int dropped = std::max(bit_length(magnitude) - precision, 0);
   if (accumulator == Accumulator::truncate16) return {magnitude >> dropped, dropped};
+  if (accumulator == Accumulator::half_up16) {
+    const std::int64_t half = (std::int64_t{1} << dropped) / 2;
+    return {static_cast<std::uint64_t>(std::abs((acc + half) >> dropped)), dropped};
+  }
   return round_to_multiple({magnitude, 0}, dropped);
 }
 
@@ -97,59 +103,49 @@ std::uint32_t multiply(std::int32_t acc, std::uint32_t multiplier, Accumulator a
   return sign | encode({a.significand * b.significand, a.exponent + b.exponent}, kFloat32);
 }
 
-std::uint16_t finish(std::int32_t dot, std::int32_t bias, std::uint64_t word,
-                     const Numerics& numerics) {
-  const std::int32_t acc = apply_mcb(add_bias(dot, bias, numerics.model), word, numerics.model);
-  auto multiplier = static_cast<std::uint32_t>(word);
-  if (numerics.scale_bits == 19) multiplier = multiplier >> 13 << 13;
-  return round_to_half(multiply(acc, multiplier, numerics.accumulator), numerics.model);
-}
-
-/// Calls `use(i, j, dot product, bias)` for each element of an `[m, n]` result.
-template <class Use>
-void for_each_dot(Int8View x, Int8View dense, Bias bias, Use use) {
-  const std::vector<std::int32_t> dots = dot_products(x, dense);
-  for (Index i = 0; i < x.rows(); ++i) {
-    for (Index j = 0; j < dense.rows(); ++j) {
-      use(i, j, dots[i * dense.rows() + j], bias.empty() ? 0 : bias[j]);
-    }
-  }
-}
-
 }  // namespace
 
 /// Step 3, third rounding.
-std::uint16_t round_to_half(std::uint32_t float_bits, Model model) {
+std::uint16_t round_to_half(std::uint32_t float_bits, Overflow overflow) {
   const std::uint32_t unsigned_bits = float_bits & ~kSignBit;
   if (unsigned_bits > kFloat32.infinity) return kHalfNan;
   std::uint32_t half = unsigned_bits == kFloat32.infinity
                            ? kFloat16.infinity
                            : encode(decode_finite_float32(float_bits), kFloat16);
-  if (half == kFloat16.infinity && model == Model::documented) half = kLargestHalf;
+  if (half == kFloat16.infinity && overflow == Overflow::saturate) half = kLargestHalf;
   return static_cast<std::uint16_t>((float_bits & kSignBit) >> 16 | half);
+}
+
+std::uint16_t output_bits(std::int32_t dot, std::int32_t bias, std::uint64_t word,
+                          const Numerics& numerics) {
+  const std::int32_t acc = apply_mcb(add_bias(dot, bias, numerics.model), word, numerics.model);
+  auto multiplier = static_cast<std::uint32_t>(word);
+  if (numerics.scale_bits == 19) multiplier = multiplier >> 13 << 13;
+  return round_to_half(multiply(acc, multiplier, numerics.accumulator),
+                       numerics.effective_overflow());
 }
 
 std::uint16_t dequantize(std::int32_t dot, std::int32_t bias, std::uint64_t deq_scale,
                          const Numerics& numerics) {
   check_deq_scales(deq_scale, numerics);
-  return finish(dot, bias, deq_scale, numerics);
+  return output_bits(dot, bias, deq_scale, numerics);
 }
 
 void accumulate(Int8View x, Int8View dense, Bias bias, MatrixView<std::int32_t> accumulators,
-                const Numerics& numerics) {
+                const Numerics& numerics, int threads) {
   check_product(x, dense.rows(), dense.cols(), accumulators, /*strict=*/false);
   check_bias(bias, dense.rows());
-  for_each_dot(x, dense, bias, [&](Index i, Index j, std::int32_t dot, std::int32_t column_bias) {
-    accumulators(i, j) = add_bias(dot, column_bias, numerics.model);
+  for_each_dot(x, dense, threads, [&](Index i, Index j, std::int32_t dot) {
+    accumulators(i, j) = add_bias(dot, bias.empty() ? 0 : bias[j], numerics.model);
   });
 }
 
 void linear(Int8View x, Int8View dense, Bias bias, DeqScales deq_scale, MatrixView<Half> output,
-            const Numerics& numerics) {
+            const Numerics& numerics, int threads) {
   check_product(x, dense.rows(), dense.cols(), output, /*strict=*/false);
   check_columns(bias, deq_scale, dense.rows(), numerics);
-  for_each_dot(x, dense, bias, [&](Index i, Index j, std::int32_t dot, std::int32_t column_bias) {
-    const std::uint16_t bits = finish(dot, column_bias, deq_scale[j], numerics);
+  for_each_dot(x, dense, threads, [&](Index i, Index j, std::int32_t dot) {
+    const std::uint16_t bits = output_bits(dot, bias.empty() ? 0 : bias[j], deq_scale[j], numerics);
     std::memcpy(static_cast<void*>(&output(i, j)), &bits, sizeof(bits));
   });
 }

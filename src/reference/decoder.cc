@@ -1,10 +1,11 @@
-// The plain decoder. It follows docs/format.md section by section, one bit at a time.
+// The plain decoder. It follows docs/format.md section by section, one code at a time.
 #include <algorithm>
 #include <string>
 #include <vector>
 
 #include "linsparse/blocks.h"
 #include "linsparse/reference.h"
+#include "support/parallel.h"
 #include "support/text.h"
 
 namespace linsparse::reference {
@@ -15,15 +16,13 @@ using ByteString = std::vector<std::uint8_t>;
 // Coded streams.
 
 struct Packet {
-  std::uint64_t word = 0;
+  std::uint64_t bits = 0;  // In reading order: the first is the most significant.
   int used = 0;
 
   /// The next `count` bits as a number, first bit most significant; −1 if they pass bit 63.
   int peek(int count) const {
     if (used + count > 64) return -1;
-    int number = 0;
-    for (int i = 0; i < count; ++i) number = number * 2 + static_cast<int>(word >> (used + i) & 1);
-    return number;
+    return static_cast<int>(bits << used >> (64 - count));
   }
 };
 
@@ -59,9 +58,9 @@ Run high_sparse_slot(int slot, const ByteString& d) {
   return {d[slot - 4], 1};
 }
 
-ByteString decode_stream(const ByteString& coded, std::size_t size, const std::string& place) {
+ByteString decode_stream(const ByteString& coded, std::size_t size, const Place& place) {
   const auto require = [&](bool holds, const char* fault) {
-    if (!holds) fail(Status::corrupt_weight, "weight: {}: {}", place, fault);
+    if (!holds) fail_at(place, Status::corrupt_weight, "{}", fault);
   };
   require(coded.size() >= 40, "no more stored bytes");
   require(coded[0] == 0xA8 || coded[0] == 0x88, "unknown mode");
@@ -74,8 +73,10 @@ ByteString decode_stream(const ByteString& coded, std::size_t size, const std::s
   const auto next_packet = [&] {
     require(position + 8 <= coded.size(), "no more stored bytes");
     Packet packet;
-    for (int byte = 0; byte < 8; ++byte)
-      packet.word |= std::uint64_t{coded[position++]} << 8 * byte;
+    for (int byte = 0; byte < 8; ++byte, ++position) {
+      for (int bit = 0; bit < 8; ++bit)
+        packet.bits = packet.bits * 2 + (coded[position] >> bit & 1);
+    }
     return packet;
   };
 
@@ -92,7 +93,7 @@ ByteString decode_stream(const ByteString& coded, std::size_t size, const std::s
       const Run run = symbol.literal >= 0 ? Run{static_cast<std::uint8_t>(symbol.literal), 1}
                       : low_sparse        ? low_sparse_slot(symbol.slot, d)
                                           : high_sparse_slot(symbol.slot, d);
-      decoded.insert(decoded.end(), run.count, run.value);
+      for (std::size_t i = 0; i < run.count; ++i) decoded.push_back(run.value);
       yielded += run.count;
       require(decoded.size() <= size, "a run passes the stream's end");
       require(yielded <= 64, "a run passes the packet's 64 bytes");
@@ -111,7 +112,7 @@ ByteString decode_stream(const ByteString& coded, std::size_t size, const std::s
 
 ByteString decode_block(const CompressedView& compressed, Index block, Index size) {
   const auto require = [&](bool holds, const char* fault) {
-    if (!holds) fail(Status::corrupt_index, "index: block {}: {}", block, fault);
+    if (!holds) fail_at({"", "index", block}, Status::corrupt_index, "{}", fault);
   };
   std::uint64_t entry = 0;
   for (int byte = 0; byte < 8; ++byte) {
@@ -131,7 +132,7 @@ ByteString decode_block(const CompressedView& compressed, Index block, Index siz
   ByteString streams[4];
   for (Index i = 0; i < length; ++i) streams[i / 32 % 4].push_back(compressed.weight[offset + i]);
   for (int s = 0; coded && s < 4; ++s) {
-    streams[s] = decode_stream(streams[s], size / 4, text("block {}, stream {}", block, s));
+    streams[s] = decode_stream(streams[s], size / 4, {"", "weight", block, text("stream {}", s)});
   }
 
   ByteString bytes(size);
@@ -146,7 +147,7 @@ ByteString decode_block(const CompressedView& compressed, Index block, Index siz
 
 // Blocks.
 
-void decompress(const CompressedView& compressed, MatrixView<std::int8_t> dense) {
+void decompress(const CompressedView& compressed, MatrixView<std::int8_t> dense, int threads) {
   check_index(compressed);
   const Index n = compressed.n;
   const Index k = compressed.k;
@@ -154,24 +155,26 @@ void decompress(const CompressedView& compressed, MatrixView<std::int8_t> dense)
   const Index padded_n = (n + 15) / 16 * 16;
   const Index padded_k = (k + 31) / 32 * 32;
   const Index rows = std::min<Index>(128, padded_n);
+  const Index across = (padded_k + 255) / 256;
+  const Index blocks = (padded_n + 127) / 128 * across;
 
-  Index block = 0;
-  for (Index j = 0; 128 * j < padded_n; ++j) {
-    for (Index i = 0; 256 * i < padded_k; ++i) {
-      const Index first_row = std::min(128 * j + 128, padded_n) - rows;
-      const Index cols = std::min(256 * i + 256, padded_k) - 256 * i;
-      const ByteString bytes = decode_block(compressed, block++, rows * cols);
-      for (Index r = 0; r < rows; ++r) {
-        for (Index c = 0; c < cols; ++c) {
-          const Index row = first_row + r;
-          const Index col = 256 * i + c;
-          const bool repeated = row < 128 * j;
-          if (repeated || row >= n || col >= k) continue;
-          dense(row, col) = static_cast<std::int8_t>(bytes[c / 32 * 32 * rows + 32 * r + c % 32]);
-        }
+  threads = thread_count(threads, blocks, 10.0 * static_cast<double>(n * k));
+  parallel_for(blocks, threads, [&](Index block, int /*worker*/) {
+    const Index j = block / across;
+    const Index i = block % across;
+    const Index first_row = std::min(128 * j + 128, padded_n) - rows;
+    const Index cols = std::min(256 * i + 256, padded_k) - 256 * i;
+    const ByteString bytes = decode_block(compressed, block, rows * cols);
+    for (Index r = 0; r < rows; ++r) {
+      for (Index c = 0; c < cols; ++c) {
+        const Index row = first_row + r;
+        const Index col = 256 * i + c;
+        const bool repeated = row < 128 * j;
+        if (repeated || row >= n || col >= k) continue;
+        dense(row, col) = static_cast<std::int8_t>(bytes[c / 32 * 32 * rows + 32 * r + c % 32]);
       }
     }
-  }
+  });
 }
 
 }  // namespace linsparse::reference

@@ -18,7 +18,7 @@ constexpr std::int16_t kInfinity = 0x7C00;
 constexpr Grade kNotFiniteGrade = Mismatch::kNotFinite + 1;
 
 template <class To, class From>
-To same_bits(From from) {
+To bit_cast(From from) {
   return read_word<To>(&from);
 }
 
@@ -49,7 +49,7 @@ using Widen = void (*)(const Half* values, int length, float* floats);
 void widen(const Half* values, int length, float* floats) {
   for (int i = 0; i < length; ++i) {
     const std::uint32_t bits = to_bits(values[i]);
-    floats[i] = same_bits<float>((bits & 0x8000) << 16 | (bits & 0x7FFF) << 13) * 0x1p112F;
+    floats[i] = bit_cast<float>((bits & 0x8000) << 16 | (bits & 0x7FFF) << 13) * 0x1p112F;
   }
 }
 
@@ -60,15 +60,15 @@ void widen(const Half* values, int length, float* floats) {
 void apply_atb(const Floats& a, const Floats& g, int length, Grade* grades, Floats& sums) {
   for (int i = 0; i < length; ++i) {
     // Positive floats order as their bits do, and only integer max vectorises.
-    const auto unit = same_bits<float>(
-        std::max(same_bits<std::int32_t>(std::fabs(g[i])), same_bits<std::int32_t>(1.0F)));
+    const auto unit = bit_cast<float>(
+        std::max(bit_cast<std::int32_t>(std::fabs(g[i])), bit_cast<std::int32_t>(1.0F)));
     const float difference = a[i] - g[i];
     const Grade grade = grades[i];
     const bool is_number = static_cast<Grade>(grade - 2) < kNotFiniteGrade - 2;
     const bool is_far = std::fabs(difference) * 256 > unit;
     grades[i] = grade & all_ones_if<Grade>((is_number & is_far) | (grade == kNotFiniteGrade));
-    sums[i] += same_bits<float>(same_bits<std::uint32_t>(difference / unit) &
-                                all_ones_if<std::uint32_t>(is_number));
+    sums[i] += bit_cast<float>(bit_cast<std::uint32_t>(difference / unit) &
+                               all_ones_if<std::uint32_t>(is_number));
   }
 }
 

@@ -10,29 +10,36 @@
 namespace linsparse {
 namespace {
 
-/// One of the three things that `Numerics` sets.
+/// One of the things that `Numerics` sets.
 struct Setting {
   std::string_view label;
   std::string_view flag;
   std::string (*value)(const Numerics&);
 
-  bool is_changed(const Numerics& numerics) const { return value(numerics) != value({}); }
+  /// Whether it takes its flag to get this value. The model decides the other settings' defaults.
+  bool is_changed(const Numerics& numerics) const {
+    return value(numerics) != value(label == "model" ? Numerics{} : Numerics{numerics.model});
+  }
 };
 
-constexpr std::array<Setting, 3> kSettings{{
+constexpr std::array<Setting, 4> kSettings{{
     {"model", "--numerics", [](const Numerics& n) { return std::string(name(n.model)); }},
     {"scale bits", "--scale-bits", [](const Numerics& n) { return std::to_string(n.scale_bits); }},
     {"accumulator", "--accumulator",
      [](const Numerics& n) { return std::string(name(n.accumulator)); }},
+    {"overflow", "--overflow",
+     [](const Numerics& n) { return std::string(name(n.effective_overflow())); }},
 }};
 
 std::vector<Numerics> list_numerics() {
   std::vector<Numerics> all;
   for (const Model model : {Model::documented, Model::ieee}) {
     for (const int scale_bits : {32, 19}) {
-      for (const Accumulator accumulator :
-           {Accumulator::float32, Accumulator::round16, Accumulator::truncate16}) {
+      for (const Accumulator accumulator : {Accumulator::float32, Accumulator::round16,
+                                            Accumulator::truncate16, Accumulator::half_up16}) {
         all.push_back({model, scale_bits, accumulator});
+        all.push_back({model, scale_bits, accumulator,
+                       model == Model::ieee ? Overflow::saturate : Overflow::infinity});
       }
     }
   }

@@ -127,6 +127,26 @@ TEST_P(Vectors, NumericsMatchExactArithmetic) {
   }
 }
 
+TEST_P(Vectors, SwitchesMatchExactArithmetic) {
+  const std::pair<const char*, Numerics> columns[] = {
+      {"documented", {}},
+      {"half_up16", {Model::documented, 32, Accumulator::half_up16}},
+      {"documented_infinity", {Model::documented, 32, Accumulator::float32, Overflow::infinity}},
+      {"ieee_saturate", {Model::ieee, 32, Accumulator::float32, Overflow::saturate}}};
+  const std::vector<CsvRow> rows = read_csv("switches.csv");
+  ASSERT_GE(rows.size(), 207U);
+  for (const CsvRow& row : rows) {
+    const std::int32_t sum = std::stoi(row.at("accumulator"));
+    const std::uint64_t word = std::stoull(row.at("word"), nullptr, 16);
+    for (const auto& [column, numerics] : columns) {
+      SCOPED_TRACE(row.at("accumulator") + " " + row.at("word") + " " + column);
+      const int expected = std::stoi(row.at(column), nullptr, 16);
+      EXPECT_EQ(to_bits(dequantize({&sum, 1, 1}, word, options(1, numerics))(0, 0)), expected);
+      EXPECT_EQ(reference::dequantize(sum, 0, word, numerics), expected);
+    }
+  }
+}
+
 atb::TensorDesc describe(const CsvRow& row, const std::string& tensor) {
   using atb::DataType;
   static const std::map<std::string, DataType> types = {

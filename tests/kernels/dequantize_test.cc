@@ -149,5 +149,28 @@ TEST(ReferenceRounding, GivesKnownAnswers) {
             0x6800);
 }
 
+TEST(ReferenceRounding, HalfUpSendsTiesTowardPlusInfinity) {
+  const auto half = [](std::int32_t dot) {
+    return reference::dequantize(dot, 0, make_deq_scale(0x1p-5F),
+                                 {Model::documented, 32, Accumulator::half_up16});
+  };
+  EXPECT_EQ(half((2049 << 5) + 1), 0x6801);
+  EXPECT_EQ(half(-(2049 << 5) - 1), 0xE800);
+  EXPECT_EQ(half((2051 << 5) - 1), 0x6802);
+  EXPECT_EQ(half(-(2051 << 5) + 1), 0xE801);
+}
+
+TEST(ReferenceRounding, OverflowOverridesTheModel) {
+  const auto half = [](std::int32_t dot, float scale, Model model, Overflow overflow) {
+    return reference::dequantize(dot, 0, make_deq_scale(scale),
+                                 {model, 32, Accumulator::float32, overflow});
+  };
+  constexpr float kInfinity = std::numeric_limits<float>::infinity();
+  EXPECT_EQ(half(-65520, 1, Model::documented, Overflow::infinity), 0xFC00);
+  EXPECT_EQ(half(-65520, 1, Model::ieee, Overflow::saturate), 0xFBFF);
+  EXPECT_EQ(half(1, kInfinity, Model::ieee, Overflow::saturate), 0x7BFF);
+  EXPECT_EQ(half(0, kInfinity, Model::ieee, Overflow::saturate), 0x7E00);
+}
+
 }  // namespace
 }  // namespace linsparse::test

@@ -26,18 +26,6 @@ AssertionResult compare_as(const Matrix<T>& actual, const Matrix<T>& expected) {
 
 }  // namespace
 
-std::vector<Numerics> all_numerics() {
-  std::vector<Numerics> all;
-  for (const Model model : {Model::documented, Model::ieee}) {
-    for (const int scale_bits : {32, 19}) {
-      for (const auto cut : {Accumulator::float32, Accumulator::round16, Accumulator::truncate16}) {
-        all.push_back({model, scale_bits, cut});
-      }
-    }
-  }
-  return all;
-}
-
 AssertionResult same_bits(const HalfMatrix& actual, const HalfMatrix& expected) {
   return compare_as<std::uint16_t>(actual, expected);
 }

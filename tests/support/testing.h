@@ -24,9 +24,7 @@ class EachKernelSet : public ::testing::TestWithParam<std::string> {
   INSTANTIATE_TEST_SUITE_P(Kernels, Suite, ::testing::ValuesIn(available_kernels()), \
                            [](const auto& kernel_set) { return kernel_set.param; })
 
-/// Both models with every setting of both switches.
-std::vector<Numerics> all_numerics();
-
+/// As the public `same_bits`, but a failure says where.
 ::testing::AssertionResult same_bits(const HalfMatrix& actual, const HalfMatrix& expected);
 ::testing::AssertionResult same_bits(const Int8Matrix& actual, const Int8Matrix& expected);
 ::testing::AssertionResult same_bits(const Int32Matrix& actual, const Int32Matrix& expected);

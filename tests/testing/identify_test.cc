@@ -23,7 +23,7 @@ Verdict judge(const Case& inputs, const Numerics& device) {
 }
 
 TEST(Identify, TheProbeSinglesOutEveryCombination) {
-  ASSERT_EQ(all_numerics().size(), 12U);
+  ASSERT_EQ(all_numerics().size(), 32U);
   for (const Numerics& device : all_numerics()) {
     Verdict verdict;
     for (const std::string& name : probe_names()) verdict += judge(make_case(name), device);
@@ -39,17 +39,18 @@ TEST(Identify, EachProbeAnswersOnlyItsOwnQuestion) {
   EXPECT_EQ(summary(judge(make_case("exact_sums"), device)), "all numerics alike");
   EXPECT_EQ(summary(judge(make_case("scale_bits"), device)), "scale bits 19");
   EXPECT_EQ(summary(judge(make_case("accumulator_bits"), device)), "accumulator round16");
-  for (const char* name : {"float16_overflow", "int32_overflow", "shifted_scales"}) {
+  EXPECT_THAT(summary(judge(make_case("float16_overflow"), device)),
+              HasSubstr("overflow infinity"));
+  for (const char* name : {"int32_overflow", "shifted_scales"}) {
     EXPECT_THAT(summary(judge(make_case(name), device)), HasSubstr("model ieee")) << name;
   }
 }
 
 TEST(Identify, SaysSoWhenItCannotEmulateTheDevice) {
-  // The last two are half `documented` and half `ieee`: every case fits something, but not the
+  // The last is half `documented` and half `ieee`: every case fits something, but not the
   // same.
-  for (const Fault fault :
-       {Fault::accumulator_of_18_bits, Fault::single_rounding, Fault::truncation,
-        Fault::shift_toward_zero, Fault::int32_wraps, Fault::overflow_to_infinity}) {
+  for (const Fault fault : {Fault::accumulator_of_18_bits, Fault::single_rounding,
+                            Fault::truncation, Fault::shift_toward_zero, Fault::int32_wraps}) {
     Verdict verdict;
     for (const std::string& name : probe_names()) {
       const Case inputs = make_case(name);
@@ -72,13 +73,15 @@ TEST(Identify, OneWrongBitIsNotExplained) {
 TEST(Identify, NamesWhatTheDataLeavesOpen) {
   const Verdict verdict =
       judge(make_case("scale_bits"), Numerics{Model::ieee, 19, Accumulator::truncate16});
-  EXPECT_EQ(verdict.exact().size(), 6U);
+  EXPECT_EQ(verdict.exact().size(), 16U);
   EXPECT_FALSE(verdict.decided());
-  EXPECT_THAT(report(verdict),
-              AllOf(HasSubstr("model: documented or ieee (this data cannot tell them apart)\n"),
-                    HasSubstr("scale bits: 19\n"),
-                    HasSubstr("accumulator: float32 or round16 or truncate16 (this data cannot"),
-                    HasSubstr("use --scale-bits 19\n")));
+  EXPECT_THAT(
+      report(verdict),
+      AllOf(
+          HasSubstr("model: documented or ieee (this data cannot tell them apart)\n"),
+          HasSubstr("scale bits: 19\n"),
+          HasSubstr("accumulator: float32 or round16 or truncate16 or half_up16 (this data cannot"),
+          HasSubstr("use --scale-bits 19\n")));
 }
 
 TEST(Identify, ARefusedScaleIsNoEvidenceAgainstAModel) {
@@ -86,6 +89,7 @@ TEST(Identify, ARefusedScaleIsNoEvidenceAgainstAModel) {
   inputs.deq_scale[0] |= std::uint64_t{1} << 63;
   Verdict verdict = judge(inputs, Numerics{Model::ieee});
   verdict += judge(make_case("accumulator_bits"), Numerics{Model::ieee});
+  verdict += judge(make_case("float16_overflow"), Numerics{Model::ieee});
   EXPECT_THAT(verdict.exact(), ElementsAre(Numerics{Model::ieee}));
   EXPECT_FALSE(verdict.decided());
   EXPECT_THAT(report(verdict),

@@ -9,7 +9,7 @@ namespace {
 
 inline void add_bias(std::int32_t* sums, int rows, const Columns& columns, Rounding rounding) {
   const int count = columns.count;
-  const I32 saturates = I32{} - (rounding.saturate ? 1 : 0);
+  const I32 saturates = I32{} - (rounding.saturate_int32 ? 1 : 0);
   for (int row = 0; row < rows; ++row, sums += kSumStride) {
     for (int col = 0; col < count; col += kInt32Lanes) {
       const I32 dot = load<I32>(sums + col);
@@ -27,14 +27,15 @@ LINSPARSE_INLINE I32 shift_to_int16(I32 accumulators, I32 shifts) {
 }
 
 /// Rounds in integers, since going through float32 first would round twice.
-LINSPARSE_INLINE F32 to_16_significant_bits(I32 accumulators, bool toward_zero) {
+LINSPARSE_INLINE F32 to_16_significant_bits(I32 accumulators, Cut cut) {
   U32 magnitude = accumulators < 0 ? -U32(accumulators) : U32(accumulators);
   U32 dropped = magnitude >> 16;  // Smeared into a mask of the bits to drop.
   LINSPARSE_UNROLL
   for (int shift = 1; shift < 16; shift *= 2) dropped |= dropped >> shift;
-  if (!toward_zero) {
-    const U32 kept_is_odd = U32((magnitude & (dropped + 1)) != 0) & dropped & 1;
-    magnitude += (dropped >> 1) + kept_is_odd;
+  if (cut != Cut::toward_zero) {
+    const I32 tie_grows =
+        cut == Cut::ties_upward ? accumulators > 0 : (magnitude & (dropped + 1)) != 0;
+    magnitude += (dropped >> 1) + (U32(tie_grows) & dropped & 1);
   }
   // Negated, because 2³¹ fits int32 only as a negative number. The sign goes on afterwards.
   const F32 negative = __builtin_convertvector(I32(-(magnitude & ~dropped)), F32);
@@ -42,13 +43,15 @@ LINSPARSE_INLINE F32 to_16_significant_bits(I32 accumulators, bool toward_zero) 
 }
 
 /// Replaces what the conversion must not see: NaN's payload, and under saturation any overflow.
-LINSPARSE_INLINE F32 tame(F32 products, bool saturate) {
+LINSPARSE_INLINE F32 tame(F32 products, Rounding rounding) {
   constexpr std::int32_t kLargestHalf = 0x477FE000;
   constexpr std::int32_t kInfinity = 0x7F800000;
   constexpr std::int32_t kQuietNan = 0x7FC00000;
   const I32 magnitude = I32(products) & INT32_MAX;
-  if (saturate) return F32((I32(products) & INT32_MIN) | min(magnitude, I32{} + kLargestHalf));
-  return F32(magnitude > kInfinity ? I32{} + kQuietNan : I32(products));
+  I32 bits = I32(products);
+  if (rounding.saturate_float16) bits = (bits & INT32_MIN) | min(magnitude, I32{} + kLargestHalf);
+  if (rounding.may_give_nan) bits = magnitude > kInfinity ? I32{} + kQuietNan : bits;
+  return F32(bits);
 }
 
 /// `ToHalves` gives the nearest float16, ties to even. The only NaN it sees is the plain quiet one.
@@ -64,11 +67,10 @@ void scale(const std::int32_t* accumulators, int rows, const Columns& columns, R
     for (int col = 0; col < count; col += kInt32Lanes) {
       I32 integers = load<I32>(accumulators + row * kSumStride + col);
       if (any_shift) integers = shift_to_int16(integers, load<I32>(shifts + col));
-      const F32 floats = rounding.cut_to_16_bits
-                             ? to_16_significant_bits(integers, rounding.cut_toward_zero)
-                             : __builtin_convertvector(integers, F32);
+      const F32 floats = rounding.cut != Cut::none ? to_16_significant_bits(integers, rounding.cut)
+                                                   : __builtin_convertvector(integers, F32);
       const F32 products = floats * load<F32>(columns.multiplier + col);
-      const Halves halves = ToHalves(tame(products, rounding.saturate));
+      const Halves halves = ToHalves(tame(products, rounding));
       std::uint16_t* const target = out + row * out_stride + col;
       if (count - col >= kInt32Lanes) {
         store(target, halves);
