@@ -29,7 +29,7 @@ std::vector<std::string> available_kernels();
 /// The kernel set that a call with these options uses.
 std::string_view selected_kernels(const Options& options = {});
 
-/// The cores that this process may use.
+/// The cores that this process may use, within its cgroup's CPU quota.
 int default_threads();
 
 /// The library's version, such as "0.1.0".

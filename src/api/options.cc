@@ -1,7 +1,7 @@
 #include "linsparse/options.h"
 
 #include "kernels/dispatch.h"
-#include "support/parallel.h"
+#include "support/cores.h"
 
 namespace linsparse {
 

@@ -5,7 +5,6 @@
 #include "support/parallel.h"
 
 #include <pthread.h>
-#include <sched.h>
 
 #include <algorithm>
 #include <atomic>
@@ -13,11 +12,14 @@
 #include <condition_variable>
 #include <exception>
 #include <mutex>
+#include <new>
 #include <system_error>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "linsparse/options.h"
+#include "support/cores.h"
 #include "support/text.h"
 
 namespace linsparse {
@@ -28,6 +30,9 @@ constexpr double kNanosecondsPerThread = 20'000;
 
 /// A thread polls this long before it sleeps, as a caller's next call often follows at once.
 constexpr std::chrono::microseconds kPollTime{100};
+
+/// A caller that waits for its helpers looks this often whether they should stop.
+constexpr std::chrono::milliseconds kWaitTime{50};
 
 template <class Condition>
 void poll_briefly(Condition done) {
@@ -41,8 +46,10 @@ class Job {
       : function_(function), closure_(closure), end_(tasks) {}
 
   void work(int worker) {
+    const InterruptWatch watch(scope_);
     for (Index task = next_++; task < end_; task = next_++) {
       try {
+        check_interrupt();
         function_(closure_, task, worker);
       } catch (...) {
         const std::lock_guard lock(failure_mutex_);
@@ -65,6 +72,7 @@ class Job {
  private:
   detail::TaskFunction function_;
   const void* closure_;
+  const InterruptScope* scope_ = InterruptWatch::current();
   std::atomic<Index> next_{0};
   std::atomic<Index> end_;  // Falls to the lowest task that failed.
   std::mutex failure_mutex_;
@@ -73,9 +81,20 @@ class Job {
 
 class Pool {
  public:
+  /// Starts up to `wanted` helpers, and returns how many of them the system has granted.
+  int grant(int wanted) {
+    const std::lock_guard lock(mutex_);
+    grow_to(wanted);
+    return std::min(wanted, static_cast<int>(threads_.size()));
+  }
+
   void run(Job& job, int helpers) {
     std::unique_lock lock(mutex_);
-    grow_to(helpers);
+    if (const std::error_code refusal = grow_to(helpers)) {
+      fail(Status::out_of_resources, "cannot start thread {} of {}: {}; ask for fewer threads",
+           threads_.size() + 2, helpers + 1, refusal.message());
+    }
+    placement_.update(threads_);
     job.vacancies = helpers;
     open_jobs_.push_back(&job);
     has_open_jobs_ = true;
@@ -87,21 +106,38 @@ class Pool {
     lock.lock();
     close(job);
     lock.unlock();
-    poll_briefly([&] { return job.helpers == 0; });
-    lock.lock();
-    helper_left_.wait(lock, [&] { return job.helpers == 0; });
+    const auto is_done = [&] { return job.helpers == 0; };
+    poll_briefly(is_done);
+    for (lock.lock(); !helper_left_.wait_for(lock, kWaitTime, is_done); lock.lock()) {
+      lock.unlock();
+      InterruptWatch::should_stop();  // The helpers see the answer.
+    }
+  }
+
+  /// Ends the threads before their code is unloaded; later calls work alone. If some are at work,
+  /// then the process is exiting under its other threads, and we must not hold that up.
+  void retire() {
+    std::unique_lock lock(mutex_);
+    if (at_work_ > 0 || !open_jobs_.empty()) return;
+    retired_ = true;
+    std::vector<std::thread> threads = std::exchange(threads_, {});
+    open_jobs_.shrink_to_fit();
+    lock.unlock();
+    job_opened_.notify_all();
+    for (std::thread& thread : threads) {
+      // A signal handler may call `exit` on any thread.
+      thread.get_id() == std::this_thread::get_id() ? thread.detach() : thread.join();
+    }
   }
 
  private:
-  void grow_to(int threads) {
-    for (; threads_ < threads; ++threads_) {
-      try {
-        std::thread([this] { serve(); }).detach();
-      } catch (const std::system_error& error) {
-        fail(Status::out_of_resources, "cannot start thread {} of {}: {}; ask for fewer threads",
-             threads_ + 2, threads + 1, error.what());
-      }
+  std::error_code grow_to(std::size_t threads) {
+    try {
+      while (threads_.size() < threads && !retired_) threads_.emplace_back([this] { serve(); });
+    } catch (const std::system_error& error) {
+      return error.code();
     }
+    return {};
   }
 
   void close(Job& job) {
@@ -109,20 +145,23 @@ class Pool {
     has_open_jobs_ = !open_jobs_.empty();
   }
 
-  [[noreturn]] void serve() {
+  void serve() {
     for (;;) {
       poll_briefly([&] { return has_open_jobs_.load(); });
       std::unique_lock lock(mutex_);
-      job_opened_.wait(lock, [&] { return !open_jobs_.empty(); });
+      job_opened_.wait(lock, [&] { return !open_jobs_.empty() || retired_; });
+      if (retired_) return;
       Job& job = *open_jobs_.front();
       const int worker = job.vacancies--;
       if (job.vacancies == 0) close(job);
       ++job.helpers;
+      ++at_work_;
       lock.unlock();
 
       job.work(worker);
 
       lock.lock();
+      --at_work_;
       if (--job.helpers == 0) helper_left_.notify_all();
     }
   }
@@ -132,29 +171,27 @@ class Pool {
   std::condition_variable helper_left_;
   std::vector<Job*> open_jobs_;
   std::atomic<bool> has_open_jobs_{false};
-  int threads_ = 0;
+  std::vector<std::thread> threads_;
+  Placement placement_;
+  int at_work_ = 0;
+  bool retired_ = false;
 };
 
-/// The pool is never destroyed: its threads may outlive `main`, and in a forked child its locks
-/// may be held by threads that no longer exist.
+/// The pool is never destroyed: other threads may call it while the process exits, and in a forked
+/// child its locks may be held by threads that no longer exist.
 Pool& pool() {
   alignas(Pool) static char storage[sizeof(Pool)];
-  static Pool* const instance = [] {
-    pthread_atfork(nullptr, nullptr, [] { new (storage) Pool; });
-    return new (storage) Pool;
-  }();
-  return *instance;
+  static const struct Owner {
+    Owner() {
+      new (storage) Pool;
+      pthread_atfork(nullptr, nullptr, [] { new (storage) Pool; });
+    }
+    ~Owner() { pool().retire(); }  // At `exit` or `dlclose`.
+  } owner;
+  return *std::launder(reinterpret_cast<Pool*>(storage));
 }
 
 }  // namespace
-
-int usable_cores() {
-#ifdef __linux__
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof(allowed), &allowed) == 0) return CPU_COUNT(&allowed);
-#endif
-  return std::clamp(static_cast<int>(std::thread::hardware_concurrency()), 1, kMaxThreads);
-}
 
 int thread_count(int requested, Index tasks, double nanoseconds) {
   if (requested < 0 || requested > kMaxThreads) {
@@ -163,12 +200,16 @@ int thread_count(int requested, Index tasks, double nanoseconds) {
   }
   const Index worthwhile = std::min(tasks, static_cast<Index>(nanoseconds / kNanosecondsPerThread));
   if (worthwhile <= 1) return 1;
-  return static_cast<int>(std::min<Index>(worthwhile, requested == 0 ? usable_cores() : requested));
+  if (requested > 0) return static_cast<int>(std::min<Index>(worthwhile, requested));
+  return 1 + pool().grant(static_cast<int>(std::min<Index>(worthwhile, usable_cores())) - 1);
 }
 
 void detail::parallel_for(Index tasks, int threads, TaskFunction function, const void* closure) {
   if (threads <= 1 || tasks <= 1) {
-    for (Index task = 0; task < tasks; ++task) function(closure, task, 0);
+    for (Index task = 0; task < tasks; ++task) {
+      check_interrupt();
+      function(closure, task, 0);
+    }
     return;
   }
   Job job(tasks, function, closure);

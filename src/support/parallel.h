@@ -4,14 +4,13 @@
 #include <algorithm>
 
 #include "linsparse/view.h"
+#include "support/interrupt.h"
 
 namespace linsparse {
 
-/// The cores that this process may use.
-int usable_cores();
-
 /// The threads worth using for `tasks` tasks that would take one thread about `nanoseconds` in
-/// all: at most `requested`, where 0 means `usable_cores()`. Throws if `requested` is invalid.
+/// all: at most `requested`, where 0 means `usable_cores()` or as many as the system grants.
+/// Throws if `requested` is invalid.
 int thread_count(int requested, Index tasks, double nanoseconds);
 
 namespace detail {
@@ -22,6 +21,7 @@ void parallel_for(Index tasks, int threads, TaskFunction function, const void* c
 /// Calls `body(task, worker)` for each task in `0 … tasks − 1`, handing them out in order. No two
 /// calls with the same worker, which is below `threads`, overlap. If tasks throw, the lowest one's
 /// exception is rethrown, so errors do not depend on timing. Calls may nest and may overlap.
+/// Each task is preceded by `check_interrupt`.
 template <class Body>
 void parallel_for(Index tasks, int threads, const Body& body) {
   const auto call = [](const void* closure, Index task, int worker) {
