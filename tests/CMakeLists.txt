@@ -18,6 +18,8 @@ if(LINSPARSE_BUILD_FILES)
   linsparse_add_test(files_tests linsparse::files io checkpoint replay)
 endif()
 
+add_subdirectory(traps)
+
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|aarch64")
   add_test(NAME kernel_symbols COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM}
     "-DOBJECTS=$<JOIN:$<TARGET_OBJECTS:linsparse>,|>"

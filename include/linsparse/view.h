@@ -29,6 +29,12 @@ using DataOf = decltype(std::declval<Container&>().data());
 template <class Container, class T>
 using IfHolds = std::enable_if_t<std::is_convertible_v<DataOf<Container>, T*>, int>;
 
+/// Whether a forwarded argument is a temporary that frees its values, as a vector does and a block
+/// does not. Its view is a fine argument but dangles in a variable, so that lifetime is marked.
+template <class Container, bool kExpected>
+using IfTemporaryOwner =
+    std::enable_if_t<!std::is_trivially_destructible_v<Container> == kExpected, int>;
+
 template <class Container, class = void>
 inline constexpr bool kHasStrides = false;
 template <class Container>
@@ -57,9 +63,14 @@ class Span {
   constexpr Span() = default;
   template <class Pointer, std::enable_if_t<std::is_convertible_v<Pointer, T*>, int> = 0>
   constexpr Span(Pointer data, Index size) : data_(data), size_(size) {}
-  template <class Container, detail::IfHolds<Container, T> = 0>
+  template <class Container, detail::IfHolds<Container, T> = 0,
+            detail::IfTemporaryOwner<Container, false> = 0>
   Span(Container&& values)  // NOLINT(*-forwarding-reference-overload): copying a Span is the same
       : Span(detail::contiguous_data(values), static_cast<Index>(values.size())) {}
+  template <class Container, detail::IfHolds<Container, T> = 0,
+            detail::IfTemporaryOwner<Container, true> = 0>
+  Span(Container&& values LINSPARSE_LIFETIMEBOUND)
+      : Span(values) {}  // NOLINT(*-reference-overload)
 
   constexpr T* data() const { return data_; }
   constexpr Index size() const { return size_; }
@@ -82,6 +93,10 @@ class Bytes : public Span<const std::uint8_t> {
   template <class Container, detail::IfHolds<const Container, const std::int8_t> = 0>
   Bytes(const Container& values)
       : Bytes(detail::contiguous_data(values), static_cast<Index>(values.size())) {}
+  template <class Container, detail::IfHolds<const Container, const std::int8_t> = 0,
+            detail::IfTemporaryOwner<Container, true> = 0>
+  Bytes(Container&& values LINSPARSE_LIFETIMEBOUND)  // NOLINT(*-reference-overload)
+      : Bytes(values) {}
 };
 
 /// A matrix with any strides: an Eigen matrix, map, block or transpose in either storage order, or
@@ -94,10 +109,16 @@ class MatrixView {
   constexpr MatrixView(T* data, Index rows, Index cols, Index row_stride, Index col_stride)
       : data_(data), rows_(rows), cols_(cols), row_stride_(row_stride), col_stride_(col_stride) {}
   template <class Dense, detail::IfHolds<Dense, T> = 0,
-            std::enable_if_t<detail::kHasStrides<Dense>, int> = 0>
+            std::enable_if_t<detail::kHasStrides<Dense>, int> = 0,
+            detail::IfTemporaryOwner<Dense, false> = 0>
   MatrixView(Dense&& matrix)  // NOLINT(*-forwarding-reference-overload): views have no rowStride()
       : MatrixView(matrix.data(), matrix.rows(), matrix.cols(), matrix.rowStride(),
                    matrix.colStride()) {}
+  template <class Dense, detail::IfHolds<Dense, T> = 0,
+            std::enable_if_t<detail::kHasStrides<Dense>, int> = 0,
+            detail::IfTemporaryOwner<Dense, true> = 0>
+  MatrixView(Dense&& matrix LINSPARSE_LIFETIMEBOUND)  // NOLINT(*-reference-overload)
+      : MatrixView(matrix) {}
   template <class Mutable, std::enable_if_t<std::is_same_v<const Mutable, T>, int> = 0>
   constexpr MatrixView(MatrixView<Mutable> other)
       : MatrixView(other.data(), other.rows(), other.cols(), other.row_stride(),
@@ -146,6 +167,10 @@ class DeqScales {
   template <class Container, IfWord<std::remove_pointer_t<detail::DataOf<const Container>>> = 0>
   DeqScales(const Container& words)
       : DeqScales(detail::contiguous_data(words), static_cast<Index>(words.size())) {}
+  template <class Container, IfWord<std::remove_pointer_t<detail::DataOf<const Container>>> = 0,
+            detail::IfTemporaryOwner<Container, true> = 0>
+  DeqScales(Container&& words LINSPARSE_LIFETIMEBOUND)  // NOLINT(*-reference-overload)
+      : DeqScales(words) {}
 
   Index size() const { return size_; }
   /// The word that applies to an output column.
