@@ -1,9 +1,9 @@
 cmake_minimum_required(VERSION 3.22)
-project(linsparse VERSION 0.1.0 LANGUAGES CXX
+project(linsparse VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Ascend's LinearSparse operator on a CPU, bit for bit")
 
 option(LINSPARSE_BUILD_TOOLS "Build the command-line tool and examples" ${PROJECT_IS_TOP_LEVEL})
-option(LINSPARSE_BUILD_FILES "Build linsparse::files" ${PROJECT_IS_TOP_LEVEL})
+option(LINSPARSE_BUILD_SHARED "Build liblinsparse_c.so, which exports the C API alone" OFF)
 option(LINSPARSE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(LINSPARSE_BUILD_PYTHON "Build the Python module" OFF)
 option(LINSPARSE_BUILD_BENCH "Build the benchmark, which needs oneDNN and libzstd" OFF)
@@ -12,9 +12,6 @@ option(LINSPARSE_WERROR "Treat warnings as errors" OFF)
 
 if((LINSPARSE_BUILD_PYTHON OR LINSPARSE_BUILD_BENCH) AND NOT LINSPARSE_BUILD_TOOLS)
   message(FATAL_ERROR "The Python module and the benchmark need LINSPARSE_BUILD_TOOLS")
-endif()
-if(LINSPARSE_BUILD_TOOLS)
-  set(LINSPARSE_BUILD_FILES ON)
 endif()
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)

@@ -5,6 +5,47 @@ if(POLICY CMP0135)
   cmake_policy(SET CMP0135 NEW)
 endif()
 
+function(linsparse_refuse_download package url)
+  set(apt libeigen3-dev libfmt-dev libcli11-dev rapidjson-dev)
+  set(conda eigen fmt cli11 rapidjson)
+  if(LINSPARSE_BUILD_TESTS)
+    list(APPEND apt libgtest-dev libgmock-dev)
+    list(APPEND conda gtest gmock)
+  endif()
+  list(JOIN apt " " apt)
+  list(JOIN conda " " conda)
+  message(FATAL_ERROR "linsparse needs ${package}, which is not installed, and ${url} cannot be "
+    "reached. Run either of these, and try again:\n"
+    "  sudo apt-get install ${apt}\n"
+    "  conda install -c conda-forge ${conda}\n")
+endfunction()
+
+# Declares CONTENT for FetchContent, whose own download would retry for minutes on a host that never
+# answers. Further arguments go to FetchContent_Declare.
+function(linsparse_download package content url sha256)
+  string(TOUPPER FETCHCONTENT_SOURCE_DIR_${content} own_copy)
+  set(archive ${FETCHCONTENT_BASE_DIR}/${content}.tar.gz)
+  if(EXISTS ${archive})
+    file(SHA256 ${archive} found)
+  endif()
+  if(NOT ${own_copy} AND NOT FETCHCONTENT_FULLY_DISCONNECTED AND NOT found STREQUAL sha256)
+    message(STATUS "linsparse: ${package} is not installed; fetching it")
+    set(download COMMAND ${CMAKE_COMMAND} -DURL=${url} -DFILE=${archive}
+      -P ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/Download.cmake RESULT_VARIABLE failure ERROR_QUIET)
+    execute_process(${download} TIMEOUT 10)
+    if(failure MATCHES timeout AND EXISTS ${archive})
+      file(SIZE ${archive} arrived)
+      if(arrived) # The link is slow, but alive.
+        execute_process(${download} TIMEOUT 600)
+      endif()
+    endif()
+    if(failure)
+      linsparse_refuse_download("${package}" ${url})
+    endif()
+  endif()
+  FetchContent_Declare(${content} URL ${archive} URL_HASH SHA256=${sha256} ${ARGN})
+endfunction()
+
 # Provides TARGET. Of a download only the headers are used, so that none of its options, tests or
 # install rules reach a consumer. Sets <package>_DOWNLOADED to its folder if there was one.
 function(linsparse_find_headers package)
@@ -19,10 +60,9 @@ function(linsparse_find_headers package)
     return()
   endif()
 
-  message(STATUS "linsparse: ${package} ${arg_MINIMUM} or later is not installed; fetching it")
   string(TOLOWER linsparse_${package} content)
-  FetchContent_Declare(${content}
-    URL ${arg_URL} URL_HASH SHA256=${arg_SHA256} SOURCE_SUBDIR headers-only)
+  linsparse_download("${package} ${arg_MINIMUM} or later" ${content} ${arg_URL} ${arg_SHA256}
+    SOURCE_SUBDIR headers-only)
   FetchContent_MakeAvailable(${content})
   if(NOT TARGET ${arg_TARGET})
     add_library(${arg_TARGET} INTERFACE IMPORTED)
@@ -49,34 +89,46 @@ add_library(linsparse_fmt INTERFACE)
 target_link_libraries(linsparse_fmt INTERFACE fmt::fmt-header-only)
 target_compile_definitions(linsparse_fmt INTERFACE fmt=linsparse_fmt)
 
+# RapidJSON 1.1.0 itself has a variable where its later snapshots have a target.
+if(NOT TARGET RapidJSON)
+  find_package(RapidJSON QUIET CONFIG)
+endif()
+if(RAPIDJSON_INCLUDE_DIRS AND NOT TARGET RapidJSON)
+  add_library(RapidJSON INTERFACE IMPORTED)
+  target_include_directories(RapidJSON INTERFACE ${RAPIDJSON_INCLUDE_DIRS})
+endif()
+
+# Inside another project, linsparse::files is on offer wherever that takes no download.
+if(LINSPARSE_BUILD_TOOLS OR
+   (NOT DEFINED LINSPARSE_BUILD_FILES AND (PROJECT_IS_TOP_LEVEL OR TARGET RapidJSON)))
+  set(LINSPARSE_BUILD_FILES ON)
+endif()
+
+if(LINSPARSE_BUILD_FILES)
+  linsparse_find_headers(RapidJSON MINIMUM 1.1 TARGET RapidJSON HEADERS include
+    URL https://github.com/Tencent/rapidjson/archive/24b5e7a8b27f42fa16b96fc70aade9106cf7102f.tar.gz
+    SHA256 2d2601a82d2d3b7e143a3c8d43ef616671391034bc46891a9816b79cf2d3e7a8)
+  # Under another name, like fmt.
+  add_library(linsparse_json INTERFACE)
+  target_link_libraries(linsparse_json INTERFACE RapidJSON)
+  target_compile_definitions(linsparse_json INTERFACE rapidjson=linsparse_rapidjson
+    RAPIDJSON_HAS_STDSTRING=1 RAPIDJSON_WRITE_DEFAULT_FLAGS=kWriteNanAndInfFlag)
+  find_package(nlohmann_json REQUIRED)
+endif()
+
 if(LINSPARSE_BUILD_TOOLS)
   linsparse_find_headers(CLI11 MINIMUM 2.1 TARGET CLI11::CLI11 HEADERS include
     URL https://github.com/CLIUtils/CLI11/archive/v2.7.2.tar.gz
     SHA256 46eef3101da70852ec7af026e09d485ccee81813331c8c6052d39344443b83da)
 endif()
 
-if(LINSPARSE_BUILD_FILES)
-  # Like fmt, RapidJSON is compiled in under another name.
-  find_path(RapidJSON_INCLUDE_DIR rapidjson/document.h REQUIRED)
-  add_library(linsparse_json INTERFACE)
-  target_include_directories(linsparse_json SYSTEM INTERFACE ${RapidJSON_INCLUDE_DIR})
-  target_compile_definitions(linsparse_json INTERFACE
-    rapidjson=linsparse_rapidjson RAPIDJSON_HAS_STDSTRING=1
-    RAPIDJSON_WRITE_DEFAULT_FLAGS=kWriteNanAndInfFlag)
-  linsparse_find_headers(nlohmann_json MINIMUM 3.10 TARGET nlohmann_json::nlohmann_json
-    HEADERS include
-    URL https://github.com/nlohmann/json/archive/v3.12.0.tar.gz
-    SHA256 4b92eb0c06d10683f7447ce9406cb97cd4b453be18d7279320f7b2f025c10187)
-endif()
-
 if(LINSPARSE_BUILD_TESTS)
   find_package(GTest 1.11 QUIET CONFIG)
   if(NOT TARGET GTest::gmock_main)
-    message(STATUS "linsparse: GoogleTest 1.11 or later is not installed; fetching it")
     set(INSTALL_GTEST OFF)
-    FetchContent_Declare(googletest
-      URL https://github.com/google/googletest/archive/refs/tags/v1.18.0.tar.gz
-      URL_HASH SHA256=6e3191c1455468b3fc35a417fb565c1c5071aee1b7e7f85e30cf48a98d37d8b5)
+    linsparse_download("GoogleTest 1.11 or later" googletest
+      https://github.com/google/googletest/archive/refs/tags/v1.18.0.tar.gz
+      6e3191c1455468b3fc35a417fb565c1c5071aee1b7e7f85e30cf48a98d37d8b5)
     FetchContent_MakeAvailable(googletest)
   endif()
 endif()

@@ -10,7 +10,13 @@ include(GNUInstallDirs)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/linsparse)
 set(pkgconfig_dir ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
-install(TARGETS linsparse EXPORT linsparse INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+set(libraries linsparse)
+foreach(optional linsparse_files linsparse_c)
+  if(TARGET ${optional})
+    list(APPEND libraries ${optional})
+  endif()
+endforeach()
+install(TARGETS ${libraries} EXPORT linsparse INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/linsparse TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
 if(LINSPARSE_BUILD_TOOLS)
@@ -33,7 +39,7 @@ install(EXPORT linsparse NAMESPACE linsparse:: FILE linsparseTargets.cmake
 configure_package_config_file(cmake/linsparseConfig.cmake.in package/linsparseConfig.cmake
   INSTALL_DESTINATION ${package_dir} PATH_VARS eigen_dir NO_SET_AND_CHECK_MACRO)
 write_basic_package_version_file(package/linsparseConfigVersion.cmake
-  COMPATIBILITY SameMinorVersion)
+  COMPATIBILITY SameMajorVersion)
 install(FILES
   ${PROJECT_BINARY_DIR}/package/linsparseConfig.cmake
   ${PROJECT_BINARY_DIR}/package/linsparseConfigVersion.cmake
@@ -41,5 +47,8 @@ install(FILES
 
 file(RELATIVE_PATH pc_includedir
   ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-configure_file(cmake/linsparse.pc.in package/linsparse.pc @ONLY)
-install(FILES ${PROJECT_BINARY_DIR}/package/linsparse.pc DESTINATION ${pkgconfig_dir})
+foreach(library IN LISTS libraries)
+  string(REPLACE _ - pc ${library}.pc)
+  configure_file(cmake/${pc}.in package/${pc} @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/package/${pc} DESTINATION ${pkgconfig_dir})
+endforeach()
