@@ -1,6 +1,9 @@
 // Where a compressed weight's blocks lie, in the matrix and in its bytes. Nothing here decodes.
 #pragma once
 
+#include <cstdint>
+#include <vector>
+
 #include "linsparse/view.h"
 
 namespace linsparse {
@@ -27,11 +30,33 @@ struct IndexEntry {
   bool coded = false;
 };
 
+/// The size in bytes of the index of an `[n, k]` weight.
+Index index_size(Index n, Index k);
+
+/// The number of whole entries in an index.
+Index entry_count(Bytes index);
+
 /// Throws if the index has no such entry, or the entry has a reserved bit set or no length.
 IndexEntry read_index_entry(Bytes index, Index block);
 
-/// The number of bytes that a block says it decodes to: a clue to k where nothing records it.
+/// Throws if the index has no such entry, or the format cannot hold this offset or length.
+void write_index_entry(Span<std::int8_t> index, Index block, const IndexEntry& entry);
+
+/// Appends `entries` to `index`, for blocks whose bytes have moved `distance` further into the
+/// weight. This joins weights that were compressed apart, a multiple of 128 rows at a time.
+void append_index_entries(Bytes entries, Index distance, std::vector<std::int8_t>& index);
+
+/// The number of bytes that a block says it decodes to.
 Index claimed_block_size(Bytes weight, Bytes index, Index block);
+
+/// The values of k from `least` to `most`.
+struct ColumnRange {
+  Index least = 0;
+  Index most = 0;
+};
+
+/// What the blocks allow k to be, for when nothing records it. Throws if they fit no k at this n.
+ColumnRange claimed_columns(Bytes weight, Bytes index, Index n);
 
 /// Throws unless n and k are within the limits, the weight has bytes, and the index has one entry
 /// for each block.

@@ -32,10 +32,12 @@ class SplitMix64 {
 };
 
 enum class Distribution {
-  bell,  ///< Like W8A8S weights: −8 … 7, bell-shaped with σ = 2.4, and 1.1 % uniform outliers.
+  bell,     ///< −8 … 7, bell-shaped with σ = 2.4, and 1.1 % outliers from all of int8.
   pruned,   ///< `bell` with 60 % set to zero.
   sparse,   ///< `bell` with 97 % set to zero.
   uniform,  ///< All of int8, which does not compress.
+  lowbit,   ///< Like msModelSlim's most used W8A8S recipe: σ = 3.8, and 4 % outside −8 … 7.
+  m6,       ///< Like its recipe for Qwen3: σ = 2.6, and 0.4 % outside −8 … 7.
 };
 
 std::string_view name(Distribution distribution);

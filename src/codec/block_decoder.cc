@@ -18,9 +18,8 @@ void decode_block(const CompressedView& compressed, Index block, const BlockExte
 
   if (!entry.coded) {
     if (entry.length != size * kStreams) {
-      fail(Status::corrupt_index,
-           "index: block {}: expected a raw block's length to be {}, found {}", block,
-           size * kStreams, entry.length);
+      fail_at({"", "index", block}, Status::corrupt_index,
+              "expected a raw block's length to be {}, found {}", size * kStreams, entry.length);
     }
     for (int position = 0; position < size; position += kStoredPiece) {
       for (int stream = 0; stream < kStreams; ++stream) {
@@ -39,8 +38,10 @@ void decode_block(const CompressedView& compressed, Index block, const BlockExte
     const auto fault =
         decode_stream({stored + stream * kStoredPiece, share, size, {next + stream * share, share}},
                       streams.bytes + stream * Streams::kStride, kernels.decoder);
-    if (fault)
-      fail(Status::corrupt_weight, "weight: block {}, stream {}, {}", block, stream, *fault);
+    if (fault) {
+      throw Error(Status::corrupt_weight, fault->cause,
+                  {"", "weight", block, text("stream {}, {}", stream, fault->part)});
+    }
   }
 }
 

@@ -41,8 +41,7 @@ kernels::CodeBook make_code_book(const Dictionary& dictionary, const StreamMode&
   kernels::CodeBook book = kLiterals;
   book.run_value = dictionary[0];
   for (int slot = 0; slot < kSlots; ++slot) {
-    if (mode.slots[slot].count == 1)
-      book.codes[dictionary[mode.slots[slot].entry]] = slot_code(slot);
+    if (mode.counts[slot] == 1) book.codes[dictionary[mode.entries[slot]]] = slot_code(slot);
   }
   return book;
 }

@@ -7,7 +7,6 @@
 #include "codec/block_encoder.h"
 #include "codec/rows.h"
 #include "format/grid.h"
-#include "format/index.h"
 #include "kernels/dispatch.h"
 #include "support/names.h"
 #include "support/pages.h"
@@ -27,7 +26,7 @@ class Assembler {
   explicit Assembler(const format::Grid& grid) {
     result_.n = grid.n();
     result_.k = grid.k();
-    result_.index.resize(grid.blocks() * format::kIndexEntryBytes);
+    result_.index.resize(index_size(grid.n(), grid.k()));
     // Room for every block to be raw. What goes unused is never touched, so costs no memory.
     const Index most = grid.strips() * grid.extent(0).rows * grid.padded_k();
     result_.weight.reserve(most);
@@ -51,7 +50,7 @@ class Assembler {
   void append(Index block, const codec::StoredBlock& stored) {
     const IndexEntry entry = {static_cast<Index>(result_.weight.size()),
                               static_cast<Index>(stored.bytes.size()), stored.coded};
-    write_word(&result_.index[block * format::kIndexEntryBytes], format::pack_index_entry(entry));
+    write_index_entry(result_.index, block, entry);
     result_.weight.insert(result_.weight.end(), stored.bytes.begin(), stored.bytes.end());
   }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "codec/checksum.h"
 #include "format/codes.h"
@@ -11,7 +12,7 @@ namespace linsparse::codec {
 namespace {
 
 using namespace format;
-using Fault = std::optional<std::string>;
+using Fault = std::optional<StreamFault>;
 
 /// Symbols 0 … 38 are the slots, and the 256 literals follow them.
 constexpr int kSymbols = kSlots + 256;
@@ -42,12 +43,11 @@ class PacketReader {
   Fault finish(std::uint8_t* out) {
     while (yielded_ < stream_.size) {
       if (!open_next_packet()) return out_of_bytes();
-      if (Fault fault = read_packet(out)) return fault;
+      if (Fault found = read_packet(out)) return found;
     }
     if (bits_left_ < kEndMark.length && !open_next_packet()) return out_of_bytes();
     if (kPrefixes[bits_ % kPrefixes.size()].symbol != kEndSlot) {
-      return text("packet {}: the end mark is missing after the stream's {} bytes", packet_,
-                  stream_.size);
+      return fault(text("the end mark is missing after the stream's {} bytes", stream_.size));
     }
     return std::nullopt;
   }
@@ -72,8 +72,8 @@ class PacketReader {
         out[yielded_++] = static_cast<std::uint8_t>(symbol - kSlots);
         continue;
       }
-      const int count = mode_.slots[symbol].count;
-      if (count == 0 || yielded_ + count > limit) return bad_slot(symbol, count);
+      const int count = mode_.counts[symbol];
+      if (count == 0 || yielded_ + count > limit) return fault(bad_slot(symbol, count));
       // Writing the longest run every time is faster than a loop of varying length.
       std::memset(out + yielded_, stream_.slot_values[symbol], kLongestRun);
       yielded_ += count;
@@ -83,23 +83,25 @@ class PacketReader {
 
   __attribute__((cold)) std::string bad_slot(int slot, int count) const {
     if (slot == kEndSlot) {
-      return text("packet {}: early end mark, after {} of the stream's {} bytes", packet_, yielded_,
+      return text("early end mark, after {} of the stream's {} bytes", yielded_, stream_.size);
+    }
+    if (count == 0) return text("invalid slot {} in a low-sparse stream", slot);
+    if (yielded_ + count > stream_.size) {
+      return text("a run of {} from byte {} passes the stream's end at {} bytes", count, yielded_,
                   stream_.size);
     }
-    if (count == 0) return text("packet {}: invalid slot {} in a low-sparse stream", packet_, slot);
-    if (yielded_ + count > stream_.size) {
-      return text("packet {}: a run of {} from byte {} passes the stream's end at {} bytes",
-                  packet_, count, yielded_, stream_.size);
-    }
-    return text("packet {}: a run of {} passes the packet's {} bytes", packet_, count,
-                kMaxPacketYield);
+    return text("a run of {} passes the packet's {} bytes", count, kMaxPacketYield);
   }
 
-  std::string out_of_bytes() const {
-    return text(
-        "packet {}: the stored length is too short: no stored bytes are left after {} of "
-        "the stream's {} bytes, and no end mark",
-        packet_, yielded_, stream_.size);
+  StreamFault fault(std::string cause) const {
+    return {text("packet {}", packet_), std::move(cause)};
+  }
+
+  StreamFault out_of_bytes() const {
+    return fault(
+        text("the stored length is too short: no stored bytes are left after {} of "
+             "the stream's {} bytes, and no end mark",
+             yielded_, stream_.size));
   }
 
   const kernels::CodedStream& stream_;
@@ -116,26 +118,28 @@ Fault decode_stream(const kernels::StoredStream& source, std::uint8_t* out,
                     const kernels::Decoder* kernel) {
   const int size = source.size;
   if (source.stored_size < kHeaderBytes) {
-    return text("header: the stored length is too short: expected at least {} bytes, found {}",
-                kHeaderBytes, source.stored_size);
+    return StreamFault{"header",
+                       text("the stored length is too short: expected at least {} bytes, found {}",
+                            kHeaderBytes, source.stored_size)};
   }
   const auto header = [&](int position) { return source.stored[stored_offset(position)]; };
   const std::uint8_t tag = header(kTagPosition);
   if (tag != kLowSparse.tag && tag != kHighSparse.tag) {
-    return text(
-        "header: unknown mode: expected byte {:#04x} or {:#04x}, found {:#04x}; the weight "
-        "may be dense, or this may not be its index",
-        kLowSparse.tag, kHighSparse.tag, tag);
+    return StreamFault{
+        "header", text("unknown mode: expected byte {:#04x} or {:#04x}, found {:#04x}; the weight "
+                       "may be dense, or this may not be its index",
+                       kLowSparse.tag, kHighSparse.tag, tag)};
   }
   if (header(kSizePosition) * kHeaderSizeUnit != size) {
-    return text("header: wrong stream size: expected {} bytes, found {}; n or k may be wrong", size,
-                header(kSizePosition) * kHeaderSizeUnit);
+    return StreamFault{
+        "header", text("wrong stream size: expected {} bytes, found {}; n or k may be wrong", size,
+                       header(kSizePosition) * kHeaderSizeUnit)};
   }
 
   const StreamMode& mode = tag == kLowSparse.tag ? kLowSparse : kHighSparse;
   kernels::CodedStream stream = {source, tag == kHighSparse.tag, {}};
   for (int slot = 0; slot < kSlots; ++slot) {
-    stream.slot_values[slot] = header(mode.header_position(mode.slots[slot].entry));
+    stream.slot_values[slot] = header(mode.header_position(mode.entries[slot]));
   }
   const auto done = kernel != nullptr ? kernel->decode_packets(stream, out) : kernels::Progress{};
   if (Fault fault = PacketReader(stream, mode, done).finish(out)) return fault;
@@ -143,10 +147,11 @@ Fault decode_stream(const kernels::StoredStream& source, std::uint8_t* out,
   const Checksum found = checksum(out, size);
   const bool odd_differs = found.odd != header(kOddXorPosition);
   if (odd_differs || found.even != header(kEvenXorPosition)) {
-    return text("checksum: XOR mismatch at {} positions: expected {:#04x}, found {:#04x}",
-                odd_differs ? "odd" : "even",
-                header(odd_differs ? kOddXorPosition : kEvenXorPosition),
-                odd_differs ? found.odd : found.even);
+    return StreamFault{
+        "checksum",
+        text("XOR mismatch at {} positions: expected {:#04x}, found {:#04x}",
+             odd_differs ? "odd" : "even", header(odd_differs ? kOddXorPosition : kEvenXorPosition),
+             odd_differs ? found.odd : found.even)};
   }
   return std::nullopt;
 }

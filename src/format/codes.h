@@ -33,13 +33,6 @@ constexpr Code literal_code(int byte) { return make_code(0b1111 << 8 | byte, kLo
 
 constexpr Code kEndMark = slot_code(kEndSlot);
 
-/// A slot yields `count` copies of a dictionary entry. The invalid slot and the end mark yield
-/// none.
-struct Slot {
-  std::uint8_t entry = 0;
-  std::uint8_t count = 0;
-};
-
 constexpr int kMaxDictionary = 36;
 using Dictionary = std::array<std::uint8_t, kMaxDictionary>;
 
@@ -47,7 +40,10 @@ using Dictionary = std::array<std::uint8_t, kMaxDictionary>;
 struct StreamMode {
   std::uint8_t tag = 0;
   int dictionary_size = 0;
-  std::array<Slot, kSlots> slots{};
+  /// A slot yields `counts[slot]` copies of the dictionary's entry `entries[slot]`. The invalid
+  /// slot and the end mark yield none.
+  std::uint8_t entries[kSlots] = {};
+  std::uint8_t counts[kSlots] = {};
 
   /// The header byte that holds a dictionary entry.
   constexpr int header_position(int entry) const {
@@ -56,17 +52,28 @@ struct StreamMode {
   }
 };
 
-inline constexpr StreamMode kLowSparse = [] {
-  StreamMode mode{0xA8, 36, {{{0, 1}, {0, 2}}}};
-  for (int slot = 2; slot <= 36; ++slot) mode.slots[slot] = {std::uint8_t(slot - 1), 1};
+/// `runs` holds the length of each leading slot's run of the first entry, or 0 for no run. The
+/// slots without one take the other entries in turn.
+constexpr StreamMode make_mode(std::uint8_t tag, int dictionary_size,
+                               std::array<std::uint8_t, kSlots> runs) {
+  StreamMode mode{tag, dictionary_size};
+  for (std::uint8_t slot = 0, entry = 1; entry < dictionary_size; ++slot) {
+    mode.entries[slot] = runs[slot] == 0 ? entry++ : 0;
+    mode.counts[slot] = runs[slot] == 0 ? 1 : runs[slot];
+  }
   return mode;
-}();
+}
 
-inline constexpr StreamMode kHighSparse = [] {
-  StreamMode mode{0x88, 34, {{{0, 1}, {0, 2}, {0, 3}, {0, 4}, {1, 1}, {0, kLongestRun}}}};
-  for (int slot = 6; slot <= 37; ++slot) mode.slots[slot] = {std::uint8_t(slot - 4), 1};
-  return mode;
-}();
+inline constexpr StreamMode kLowSparse = make_mode(0xA8, 36, {1, 2});
+inline constexpr StreamMode kHighSparse = make_mode(0x88, 34, {1, 2, 3, 4, 0, kLongestRun});
+
+/// The code for a run of exactly `length` copies of the first entry. It is empty if there is none.
+constexpr Code run_code(const StreamMode& mode, int length) {
+  for (int slot = 0; slot < kSlots; ++slot) {
+    if (mode.entries[slot] == 0 && mode.counts[slot] == length) return slot_code(slot);
+  }
+  return {};
+}
 
 // The header's other bytes.
 constexpr int kTagPosition = 0;

@@ -1,6 +1,6 @@
 #include "format/codes.h"
-#include "format/index.h"
 #include "format/streams.h"
+#include "support/arithmetic.h"
 #include "support/guarded.h"
 #include "support/testing.h"
 
@@ -123,10 +123,10 @@ std::vector<std::uint8_t> arbitrary_stream(int size, SplitMix64& random) {
     while (yielded < limit) {
       const int slot = static_cast<int>(random() % common_slots);
       const bool is_literal = random() % 12 == 0;
-      const int count = is_literal ? 1 : mode.slots[slot].count;
+      const int count = is_literal ? 1 : mode.counts[slot];
       if ((count == 0 || yielded + count > limit) && random() % 200 != 0) continue;
       const int value = is_literal ? static_cast<int>(random() % 256)
-                                   : stream[mode.header_position(mode.slots[slot].entry)];
+                                   : stream[mode.header_position(mode.entries[slot])];
       if (!append(is_literal ? literal_code(value) : slot_code(slot))) break;
       for (int i = 0; i < count; ++i) {
         stream[yielded++ % 2 == 0 ? kEvenXorPosition : kOddXorPosition] ^= value;
@@ -156,8 +156,7 @@ TEST_P(Decompress, AgreesWithTheReferenceOnArbitraryStreams) {
             std::int8_t(bytes[i]);
       }
     }
-    write_word(compressed.index.data(),
-               format::pack_index_entry({0, Index(compressed.weight.size()), true}));
+    write_index_entry(compressed.index, 0, {0, Index(compressed.weight.size()), true});
     accepted += agrees_with_reference(compressed) ? 1 : 0;
   }
   EXPECT_GT(accepted, 200);
@@ -178,6 +177,9 @@ TEST_P(Decompress, NamesTheLowestFaultyBlockAtAnyThreadCount) {
     for (const BlockFault& fault : find_faults(problem.weight, options(threads))) {
       blocks.push_back(fault.block);
     }
+    const Place where = error_of([&] { decompress(problem.weight, options(threads)); })->place();
+    EXPECT_EQ(std::tie(where.tensor, where.block, where.within_block),
+              std::make_tuple("weight", 6, "stream 2, header"));
     EXPECT_THAT(blocks, ::testing::ElementsAre(6, 7, 13, 19));
   }
 }

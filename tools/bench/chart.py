@@ -9,7 +9,7 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 
-WEIGHTS = "bell/4096x11008"
+WEIGHTS = "lowbit/4096x11008"
 PANELS = {
     "prepared": ("Prepared layer", "oneDNN"),
     "one-shot": ("One-shot call", "zstd + oneDNN"),

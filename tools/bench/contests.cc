@@ -1,6 +1,7 @@
 #include "contests.h"
 
 #include <cstring>
+#include <optional>
 #include <stdexcept>
 #include <utility>
 
@@ -51,6 +52,13 @@ struct Operands {
 
   Layer layer(const Options& options) const { return {w.compressed, w.bias, w.scales, options}; }
 
+  /// A copy of the dense weight, for the peers.
+  MatrixView<std::int8_t> plain_weights() {
+    std::int8_t* const copy = peer_memory.emplace(w.dense.size()).data();
+    std::memcpy(copy, w.dense.data(), w.dense.size());
+    return {copy, w.dense.rows(), w.dense.cols()};
+  }
+
   /// Where oneDNN's sums differ from ours, the reference decides. Returns a note on the peer.
   std::string check_against(const OneDnn& peer) const {
     const Int32Matrix sums = accumulate(x, w.compressed, {}, on_threads(1));
@@ -74,6 +82,7 @@ struct Operands {
   Weights& w;
   Int8Matrix x;
   HalfMatrix output;
+  std::optional<HugeBuffer> peer_memory;
 };
 
 }  // namespace
@@ -109,6 +118,17 @@ void decompress_against_zstd(const Arena& arena) {
   report_rates(arena, times, w.dense.size() + compressed_size(w));
 }
 
+void decompress_against_memcpy(const Arena& arena) {
+  const Weights& w = arena.weights;
+  Int8Matrix ours(w.dense.rows(), w.dense.cols());
+  Int8Matrix copy(w.dense.rows(), w.dense.cols());
+  const Times times = compete(
+      arena.state, [&] { decompress(w.compressed, ours, on_threads(1)); },
+      [&] { std::memcpy(copy.data(), w.dense.data(), w.dense.size()); });
+  require_equal(ours, copy, "our weights and their copy");
+  report_rates(arena, times, w.dense.size() + compressed_size(w));
+}
+
 void high_sparse_compress_against_low(const Arena& arena) {
   const Weights& w = arena.weights;
   Compressed high;
@@ -136,7 +156,7 @@ void high_sparse_decompress_against_low(const Arena& arena) {
 
 void prepare_against_onednn(const Arena& arena) {
   Operands o(arena);
-  OneDnn peer(o.x, o.w.dense, {/*prepacked=*/true, /*unsigned_x=*/false});
+  OneDnn peer(o.x, o.w.dense, {OneDnn::Route::prepacked, /*unsigned_x=*/false});
   Layer layer = o.layer(on_threads(1));
   const Times times = compete(
       arena.state, [&] { layer = o.layer(on_threads(1)); }, [&] { peer.reorder(); });
@@ -150,7 +170,7 @@ void prepare_against_onednn(const Arena& arena) {
 
 void one_shot_against_zstd_and_onednn(const Arena& arena) {
   Operands o(arena);
-  Int8Matrix decompressed = o.w.dense;
+  const MatrixView<std::int8_t> decompressed = o.plain_weights();
   const auto peer = OneDnn::fastest(o.x, decompressed, /*may_prepack=*/false);
   const Times times = compete(
       arena.state, [&] { o.run_once(1); },
@@ -175,11 +195,12 @@ void one_shot_against_eigen(const Arena& arena) {
 void prepared_against_onednn(const Arena& arena) {
   Operands o(arena);
   const Layer layer = o.layer(on_threads(1));
-  const auto peer = OneDnn::fastest(o.x, o.w.dense, /*may_prepack=*/true);
+  const auto peer = OneDnn::fastest(o.x, o.plain_weights(), /*may_prepack=*/true);
   const Times times = compete(
       arena.state, [&] { layer.run(o.x, o.output); }, [&] { peer->multiply(); });
   report_rates(arena, times, layer.size_in_bytes());
-  arena.state.SetLabel(o.check_against(*peer));
+  arena.state.SetLabel(text("keeps {:.1f} %; {}", percent_of_dense(layer.size_in_bytes(), o.w),
+                            o.check_against(*peer)));
 }
 
 void other_numerics_against_default(const Arena& arena) {

@@ -33,6 +33,7 @@ struct Arena {
 
 void compress_against_zstd(const Arena& arena);
 void decompress_against_zstd(const Arena& arena);
+void decompress_against_memcpy(const Arena& arena);
 void high_sparse_compress_against_low(const Arena& arena);
 void high_sparse_decompress_against_low(const Arena& arena);
 void prepare_against_onednn(const Arena& arena);

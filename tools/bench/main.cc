@@ -48,10 +48,9 @@ class Schedule {
     add("compress", compress_against_zstd, source);
     add("decompress", decompress_against_zstd, source);
     add("prepare", prepare_against_onednn, source, 16);
-    for (const Index m : {1, 2, 4, 16, 64, 256})
-      add("one-shot", one_shot_against_zstd_and_onednn, source, m);
-    for (const Index m : {1, 2, 4, 16, 64, 256})
-      add("prepared", prepared_against_onednn, source, m);
+    constexpr Index kRows[] = {1, 2, 4, 8, 16, 32, 64, 256};
+    for (const Index m : kRows) add("one-shot", one_shot_against_zstd_and_onednn, source, m);
+    for (const Index m : kRows) add("prepared", prepared_against_onednn, source, m);
   }
 
  private:
@@ -70,17 +69,19 @@ class Schedule {
 };
 
 void add_generated(Schedule& schedule) {
-  constexpr Index kShapes[][2] = {{320, 128},    {1024, 1024},  {4096, 4096},
+  constexpr Index kShapes[][2] = {{320, 128},    {1024, 1024},  {2048, 2048}, {4096, 4096},
                                   {4096, 11008}, {18944, 3584}, {3001, 2777}};
   for (const auto distribution :
-       {Distribution::bell, Distribution::pruned, Distribution::sparse, Distribution::uniform}) {
+       {Distribution::lowbit, Distribution::m6, Distribution::bell, Distribution::pruned,
+        Distribution::sparse, Distribution::uniform}) {
     for (const auto& [k, n] : kShapes) schedule.add_peer_contests(generated(distribution, k, n));
     const Source square = generated(distribution, 4096, 4096);
+    schedule.add("memcpy", decompress_against_memcpy, square);
     schedule.add("high-compress", high_sparse_compress_against_low, square);
     schedule.add("high-decompress", high_sparse_decompress_against_low, square);
   }
 
-  const Source square = generated(Distribution::bell, 4096, 4096);
+  const Source square = generated(Distribution::lowbit, 4096, 4096);
   for (const Index m : {16, 256}) {
     schedule.add("eigen", one_shot_against_eigen, square, m);
     schedule.add("threads-one-shot", one_shot_on_two_threads, square, m);
@@ -91,7 +92,7 @@ void add_generated(Schedule& schedule) {
   // Ten times the usual m, and then n.
   schedule.add("tenfold-one-shot", one_shot_against_zstd_and_onednn, square, 2560);
   schedule.add("tenfold-prepared", prepared_against_onednn, square, 2560);
-  const Source tall = generated(Distribution::bell, 4096, 110080);
+  const Source tall = generated(Distribution::lowbit, 4096, 110080);
   schedule.add("tenfold-one-shot", one_shot_against_zstd_and_onednn, tall, 16);
   schedule.add("tenfold-prepared", prepared_against_onednn, tall, 16);
 }

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <numeric>
 #include <oneapi/dnnl/dnnl.hpp>
+#include <optional>
 #include <stdexcept>
 #include <vector>
 
@@ -70,9 +71,26 @@ struct OneDnn::State {
   dnnl::matmul matmul;
   Setup setup;
   Int8View dense;
-  std::vector<std::int8_t> x;
+  std::optional<HugeBuffer> weight_memory;
   dnnl::memory plain_weights;
   std::unordered_map<int, dnnl::memory> arguments;
+  Index m;
+
+  template <class T>
+  T* argument(int which) const {
+    return static_cast<T*>(arguments.at(which).get_data_handle());
+  }
+
+  template <class X, class Gemm>
+  void call(Gemm gemm) const {
+    const Index n = dense.rows();
+    const Index k = dense.cols();
+    constexpr std::int32_t kNoOffset = 0;
+    if (gemm('N', 'T', 'F', m, n, k, 1, argument<X>(DNNL_ARG_SRC), k, 0, dense.data(), k, 0, 0,
+             argument<std::int32_t>(DNNL_ARG_DST), n, &kNoOffset) != dnnl::status::success) {
+      throw std::runtime_error("oneDNN's gemm failed");
+    }
+  }
 };
 
 OneDnn::OneDnn(Int8View x, Int8View dense, Setup setup) : state_(new State) {
@@ -81,42 +99,49 @@ OneDnn::OneDnn(Int8View x, Int8View dense, Setup setup) : state_(new State) {
   State& s = *state_;
   s.setup = setup;
   s.dense = dense;
-  s.x.assign(x.data(), x.data() + x.rows() * x.cols());
-  for (std::int8_t& value : s.x) value ^= setup.unsigned_x ? -128 : 0;
+  s.m = x.rows();
+  const bool prepacked = setup.route == Route::prepacked;
   const dnnl::memory::desc source({x.rows(), x.cols()}, setup.unsigned_x ? Type::u8 : Type::s8,
                                   Tag::ab);
   const dnnl::memory::desc plain({dense.cols(), dense.rows()}, Type::s8, Tag::ba);
   const dnnl::memory::desc any({dense.cols(), dense.rows()}, Type::s8, Tag::any);
   const dnnl::memory::desc sums({x.rows(), dense.rows()}, Type::s32, Tag::ab);
-  s.description = {s.engine, source, setup.prepacked ? any : plain, sums};
+  s.description = {s.engine, source, prepacked ? any : plain, sums};
   s.matmul = dnnl::matmul(s.description);
   s.plain_weights = {plain, s.engine, const_cast<std::int8_t*>(dense.data())};
-  s.arguments = {{DNNL_ARG_SRC, {source, s.engine, s.x.data()}},
+  s.arguments = {{DNNL_ARG_SRC, {source, s.engine}},
                  {DNNL_ARG_WEIGHTS, s.plain_weights},
                  {DNNL_ARG_DST, {sums, s.engine}}};
-  if (setup.prepacked) reorder();
+  std::transform(x.data(), x.data() + x.rows() * x.cols(), s.argument<std::int8_t>(DNNL_ARG_SRC),
+                 [&](std::int8_t value) { return setup.unsigned_x ? value ^ -128 : value; });
+  if (prepacked) reorder();
 }
 
 OneDnn::~OneDnn() = default;
 
 void OneDnn::reorder() {
   State& s = *state_;
-  dnnl::memory packed(s.description.weights_desc(), s.engine);
+  const dnnl::memory::desc layout = s.description.weights_desc();
+  dnnl::memory packed(layout, s.engine, s.weight_memory.emplace(layout.get_size()).data());
   dnnl::reorder(s.plain_weights, packed).execute(s.stream, s.plain_weights, packed);
   s.stream.wait();
   s.arguments[DNNL_ARG_WEIGHTS] = packed;
 }
 
 void OneDnn::multiply() {
-  state_->matmul.execute(state_->stream, state_->arguments);
-  state_->stream.wait();
+  State& s = *state_;
+  if (s.setup.route == Route::gemm) {
+    return s.setup.unsigned_x ? s.call<std::uint8_t>(dnnl::gemm_u8s8s32)
+                              : s.call<std::int8_t>(dnnl::gemm_s8s8s32);
+  }
+  s.matmul.execute(s.stream, s.arguments);
+  s.stream.wait();
 }
 
 std::vector<std::int32_t> OneDnn::sums() const {
   const State& s = *state_;
-  const dnnl::memory& result = s.arguments.at(DNNL_ARG_DST);
-  std::vector<std::int32_t> sums(result.get_desc().get_size() / sizeof(std::int32_t));
-  std::copy_n(static_cast<const std::int32_t*>(result.get_data_handle()), sums.size(), sums.data());
+  const auto* const result = s.argument<std::int32_t>(DNNL_ARG_DST);
+  std::vector<std::int32_t> sums(result, result + s.m * s.dense.rows());
   for (Index j = 0; s.setup.unsigned_x && j < s.dense.rows(); ++j) {
     const int excess = 128 * std::accumulate(&s.dense(j, 0), &s.dense(j, 0) + s.dense.cols(), 0);
     for (std::size_t i = j; i < sums.size(); i += s.dense.rows()) sums[i] -= excess;
@@ -126,20 +151,25 @@ std::vector<std::int32_t> OneDnn::sums() const {
 
 std::string OneDnn::implementation() const {
   const Setup setup = state_->setup;
-  return text("{} {} {}", state_->description.impl_info_str(), setup.unsigned_x ? "u8" : "s8",
-              setup.prepacked ? "prepacked" : "plain");
+  const char* const x_type = setup.unsigned_x ? "u8" : "s8";
+  if (setup.route == Route::gemm) return text("gemm {}", x_type);
+  return text("{} {} {}", state_->description.impl_info_str(), x_type,
+              setup.route == Route::prepacked ? "prepacked" : "plain");
 }
 
 std::unique_ptr<OneDnn> OneDnn::fastest(Int8View x, Int8View dense, bool may_prepack) {
   std::unique_ptr<OneDnn> best;
   double best_seconds = 0;
-  for (const Setup setup : {Setup{false, false}, {false, true}, {true, false}, {true, true}}) {
-    if (setup.prepacked && !may_prepack) continue;
-    auto candidate = std::make_unique<OneDnn>(x, dense, setup);
-    const double seconds = best_time([&] { candidate->multiply(); }, 2);
-    if (best && seconds >= best_seconds) continue;
-    best = std::move(candidate);
-    best_seconds = seconds;
+  for (const Route route : {Route::gemm, Route::plain, Route::prepacked}) {
+    if (route == Route::prepacked && !may_prepack) continue;
+    for (const bool unsigned_x : {false, true}) {
+      auto candidate = std::make_unique<OneDnn>(x, dense, Setup{route, unsigned_x});
+      const Call multiply = [&] { candidate->multiply(); };
+      const double seconds = std::min(take_turn(multiply), take_turn(multiply));
+      if (best && seconds >= best_seconds) continue;
+      best = std::move(candidate);
+      best_seconds = seconds;
+    }
   }
   return best;
 }

@@ -8,11 +8,23 @@
 #include <vector>
 
 #include "linsparse/view.h"
+#include "support/pages.h"
 
 namespace linsparse::bench {
 
 /// Limits oneDNN to one thread, and to AVX2 if we are. Returns the peers' versions.
 std::string set_up_peers(std::string_view kernels);
+
+/// Memory on huge pages if it is large, as a prepared layer's is, so that the peers gain as much.
+class HugeBuffer {
+ public:
+  explicit HugeBuffer(Index size) : pages_(size) { expect_writes(pages_.data(), size, size); }
+
+  std::int8_t* data() const { return reinterpret_cast<std::int8_t*>(pages_.data()); }
+
+ private:
+  Pages pages_;
+};
 
 /// zstd at level 1, with its contexts and its output buffer kept between calls.
 class Zstd {
@@ -32,8 +44,14 @@ class Zstd {
 /// oneDNN's int8 matmul to int32, without bias or dequantising. It views the weight.
 class OneDnn {
  public:
+  enum class Route {
+    gemm,       ///< Its BLAS-like function, which has a kernel of its own for m = 1.
+    plain,      ///< Its matmul primitive, on the weight as it lies.
+    prepacked,  ///< The same, on the layout that it asks for.
+  };
+
   struct Setup {
-    bool prepacked;
+    Route route;
     /// x + 128 as uint8, which oneDNN is faster with on some CPUs. We do not time making up for it.
     bool unsigned_x;
   };

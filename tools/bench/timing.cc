@@ -17,19 +17,19 @@ double time_calls(const Call& call, double least) {
   }
 }
 
-double take_turn(const Call& call) {
-  constexpr double kTurnSeconds = 0.004;
-  constexpr double kTooLongToFeelTheCache = 0.05;
-  const double warm_up = time_calls(call, kTurnSeconds / 2);
-  return warm_up > kTooLongToFeelTheCache ? warm_up : time_calls(call, kTurnSeconds);
-}
-
 double median(std::vector<double> values) {
   std::sort(values.begin(), values.end());
   return values[values.size() / 2];
 }
 
 }  // namespace
+
+double take_turn(const Call& call) {
+  constexpr double kTurnSeconds = 0.004;
+  constexpr double kTooLongToFeelTheCache = 0.05;
+  const double warm_up = time_calls(call, kTurnSeconds / 2);
+  return warm_up > kTooLongToFeelTheCache ? warm_up : time_calls(call, kTurnSeconds);
+}
 
 Times compete(benchmark::State& state, const Call& ours, const Call& peer) {
   std::vector<double> our_times;

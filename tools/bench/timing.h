@@ -14,9 +14,11 @@ struct Times {
   double peer;
 };
 
-/// Each iteration of `state` gives both a turn, so that a noisy spell hits them alike. A turn warms
-/// the caches with one call and then times more. Returns the median seconds a call, and sets the
-/// counters `ours_ms`, `peer_ms` and `ratio`.
+/// Warms the caches with a call or more, and then times some. Returns the seconds a call.
+double take_turn(const Call& call);
+
+/// Each iteration of `state` gives both a turn, so that a noisy spell hits them alike. Returns the
+/// median seconds a call, and sets the counters `ours_ms`, `peer_ms` and `ratio`.
 Times compete(benchmark::State& state, const Call& ours, const Call& peer);
 
 /// The shortest of some calls, in seconds.

@@ -134,7 +134,7 @@ inline int encode_low_sparse(const std::uint8_t* bytes, int size, const CodeBook
                              std::uint64_t* packets) {
   constexpr int kChunk = 1024;
   constexpr int kEntryLanes = kVectorBytes / sizeof(Entry);
-  constexpr Entry kPairBits = format::slot_code(1).bits;
+  constexpr Entry kPairBits = format::run_code(format::kLowSparse, 2).bits;
   const EntryTable table(book);
 
   PairFinder pairs;
@@ -170,10 +170,16 @@ inline int encode_low_sparse(const std::uint8_t* bytes, int size, const CodeBook
 inline int encode_high_sparse(const std::uint8_t* bytes, int size, const CodeBook& book,
                               std::uint64_t* packets) {
   using format::kLongestRun;
-  using format::slot_code;
   constexpr int kLongestShortRun = 4;
-  static constexpr Code kRuns[kLongestRun + 1] = {
-      {}, slot_code(0), slot_code(1), slot_code(2), slot_code(3), {}, {}, {}, {}, slot_code(5)};
+  struct Runs {
+    Code codes[kLongestRun + 1];
+  };
+  static constexpr Runs kRuns = [] {
+    Runs runs{};
+    for (int length = 1; length <= kLongestRun; ++length)
+      runs.codes[length] = format::run_code(format::kHighSparse, length);
+    return runs;
+  }();
 
   for (int count = 0, position = 0;; ++count) {
     const int window = min(format::kMaxPacketYield, size - position);
@@ -198,9 +204,10 @@ inline int encode_high_sparse(const std::uint8_t* bytes, int size, const CodeBoo
         continue;
       }
       const int run = min(__builtin_ctzll(others >> taken | 1 << kLongestRun), window - taken);
-      const bool is_long = run == kLongestRun && bits + kRuns[kLongestRun].length <= kPacketBits;
+      const bool is_long =
+          run == kLongestRun && bits + kRuns.codes[kLongestRun].length <= kPacketBits;
       const int length = is_long ? kLongestRun : min(run, kLongestShortRun);
-      if (!append(kRuns[length])) break;
+      if (!append(kRuns.codes[length])) break;
       taken += length;
     }
     position += taken;

@@ -16,9 +16,7 @@ class HighSparseBatch {
 
   explicit HighSparseBatch(const CodedStream& stream)
       : table_(table_by_step(stream.slot_values)), run_value_(U8{} + stream.slot_values[0]) {
-    std::uint8_t counts[format::kSlots] = {1, 2, 3, 4, 1, format::kLongestRun};
-    for (int slot = 6; slot < format::kSlots; ++slot) counts[slot] = 1;
-    counts_ = table_by_step(counts);
+    counts_ = table_by_step(format::kHighSparse.counts);
   }
 
   void parse(const std::uint8_t* pieces) {
