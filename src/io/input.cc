@@ -23,20 +23,20 @@ std::atomic<bool> protecting{false};
 std::mutex inputs_mutex;
 std::set<std::pair<dev_t, ino_t>> inputs;
 
-void check_regular(const struct stat& status, const std::string& name) {
+void check_regular(const struct stat& status, const Path& name) {
   if (S_ISREG(status.st_mode)) return;
-  fail(Status::invalid_file, "{}: expected a regular file, found {}", name,
-       S_ISDIR(status.st_mode)    ? "a folder"
-       : S_ISFIFO(status.st_mode) ? "a pipe; save its data to a file first"
-                                  : "a device or socket");
+  fail_at({name}, Status::invalid_file, "expected a regular file, found {}",
+          S_ISDIR(status.st_mode)    ? "a folder"
+          : S_ISFIFO(status.st_mode) ? "a pipe; save its data to a file first"
+                                     : "a device or socket");
 }
 
-Blob read_whole(const Descriptor& descriptor, Index size, const std::string& name) {
+Blob read_whole(const Descriptor& descriptor, Index size, const Path& name) {
   const auto [bytes, data] = Blob::allocate(size);
   for (Index done = 0; done < size;) {
     const Index count = read(descriptor.get(), data + done, size - done);
     if (count < 0 && errno != EINTR) fail_system(name, "read");
-    if (count == 0) fail(Status::invalid_file, "{}: shrank while it was being read", name);
+    if (count == 0) fail_at({name}, Status::invalid_file, "shrank while it was being read");
     if (count > 0) done += count;
   }
   return bytes;
@@ -47,11 +47,11 @@ Blob read_whole(const Descriptor& descriptor, Index size, const std::string& nam
 InputFile::InputFile(const Path& path) : name_(printable(path.native())) {
   // Checked before opening, which can act on a device, and after, in case the path has changed.
   struct stat status {};
-  if (stat(path.c_str(), &status) != 0) fail_system(name_, "open");
-  check_regular(status, name_);
+  if (stat(path.c_str(), &status) != 0) fail_system(path, "open");
+  check_regular(status, path);
   const Descriptor descriptor(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC | O_NOCTTY));
-  if (descriptor.get() < 0 || fstat(descriptor.get(), &status) != 0) fail_system(name_, "open");
-  check_regular(status, name_);
+  if (descriptor.get() < 0 || fstat(descriptor.get(), &status) != 0) fail_system(path, "open");
+  check_regular(status, path);
   if (protecting) {
     const std::lock_guard lock(inputs_mutex);
     inputs.emplace(status.st_dev, status.st_ino);
@@ -59,11 +59,11 @@ InputFile::InputFile(const Path& path) : name_(printable(path.native())) {
 
   const Index size = status.st_size;
   if (size <= kLargestCopied) {
-    bytes_ = read_whole(descriptor, size, name_);
+    bytes_ = read_whole(descriptor, size, path);
     return;
   }
   void* const data = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor.get(), 0);
-  if (data == MAP_FAILED) fail_system(name_, "map into memory");
+  if (data == MAP_FAILED) fail_system(path, "map into memory");
   bytes_ = Blob(std::shared_ptr<void>(data, [size](void* map) { munmap(map, size); }), data, size);
   bytes_.mapped_ = true;
 }

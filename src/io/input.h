@@ -1,4 +1,4 @@
-// Reading files. Errors here and in the rest of io/ start with the file's printable name.
+// Reading files.
 #pragma once
 
 #include <string>

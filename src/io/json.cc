@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "io/input.h"
+#include "io/json_document.h"
 #include "io/scan.h"
 #include "linsparse/printable.h"
 #include "support/text.h"

@@ -11,10 +11,6 @@
 
 namespace linsparse::files {
 
-inline constexpr Index kMaxJsonBytes = 100'000'000;  // safetensors' own limit for a header.
-inline constexpr Index kMaxJsonValues = 2'000'000;
-inline constexpr int kMaxJsonDepth = 64;
-
 /// Its objects are sorted maps: `ordered_json` takes quadratic time to fill.
 using Json = nlohmann::json;
 

@@ -17,13 +17,13 @@ constexpr std::string_view kMagic = "\x93NUMPY";
 constexpr Index kVersionAt = 6;
 constexpr Index kLengthAt = 8;
 
-[[noreturn]] void refuse_pickle(const std::string& name) {
-  fail(Status::invalid_file,
-       "{}: holds pickled Python objects, which are never loaded. If you trust the file, re-save "
-       "each array in it: numpy.save(NEW, numpy.array(numpy.load(OLD, allow_pickle=True).tolist(), "
-       "dtype=TYPE)), or, for a dict, numpy.save(NEW, numpy.load(OLD, "
-       "allow_pickle=True).item()[KEY])",
-       name);
+[[noreturn]] void refuse_pickle(const Path& name) {
+  fail_at(
+      {name}, Status::invalid_file,
+      "holds pickled Python objects, which are never loaded. If you trust the file, re-save "
+      "each array in it: numpy.save(NEW, numpy.array(numpy.load(OLD, allow_pickle=True).tolist(), "
+      "dtype=TYPE)), or, for a dict, numpy.save(NEW, numpy.load(OLD, "
+      "allow_pickle=True).item()[KEY])");
 }
 
 struct NpyHeader {
@@ -35,7 +35,7 @@ struct NpyHeader {
 // Reads the Python literal {'descr': '<i4', 'fortran_order': False, 'shape': (2, 3), }.
 class HeaderParser {
  public:
-  HeaderParser(std::string_view literal, const std::string& name) : rest_(literal), name_(name) {}
+  HeaderParser(std::string_view literal, const Path& name) : rest_(literal), name_(name) {}
 
   NpyHeader parse() {
     NpyHeader header;
@@ -65,8 +65,8 @@ class HeaderParser {
 
  private:
   [[noreturn]] void refuse(std::string_view expected) const {
-    fail(Status::invalid_file, "{}: bad .npy header: expected {}, at \"{}\"", name_, expected,
-         printable(rest_.substr(0, 24)));
+    fail_at({name_}, Status::invalid_file, "bad .npy header: expected {}, at \"{}\"", expected,
+            printable(rest_.substr(0, 24)));
   }
   std::string_view take_while(std::string_view characters) {
     const std::string_view taken = rest_.substr(0, rest_.find_first_not_of(characters));
@@ -104,34 +104,34 @@ class HeaderParser {
   }
 
   std::string_view rest_;
-  const std::string& name_;
+  const Path& name_;
 };
 
 // The header's text, which the data follows.
-Blob find_header(const Blob& file, const std::string& name) {
+Blob find_header(const Blob& file, const Path& name) {
   if (!is_npy(file)) {
     if (starts_with(file.chars(), "\x80")) refuse_pickle(name);
-    fail(Status::invalid_file, "{}: expected a .npy file, found {}", name,
-         file.size() == 0                          ? "an empty one"
-         : starts_with(file.chars(), "PK\x03\x04") ? "a zip archive (.npz or torch.save)"
-                                                   : "one that does not start with \\x93NUMPY");
+    fail_at({name}, Status::invalid_file, "expected a .npy file, found {}",
+            file.size() == 0                          ? "an empty one"
+            : starts_with(file.chars(), "PK\x03\x04") ? "a zip archive (.npz or torch.save)"
+                                                      : "one that does not start with \\x93NUMPY");
   }
   if (file.size() < kLengthAt + 4) {
-    fail(Status::invalid_file, "{}: the file ends inside its .npy header", name);
+    fail_at({name}, Status::invalid_file, "the file ends inside its .npy header");
   }
   const int version = file.data()[kVersionAt];
   if (version < 1 || version > 3) {
-    fail(Status::invalid_file, "{}: expected .npy version 1, 2 or 3, found {}", name, version);
+    fail_at({name}, Status::invalid_file, "expected .npy version 1, 2 or 3, found {}", version);
   }
   const Index start = kLengthAt + (version == 1 ? 2 : 4);
   const Index length = version == 1 ? read_word<std::uint16_t>(file.data() + kLengthAt)
                                     : read_word<std::uint32_t>(file.data() + kLengthAt);
   if (length > kMaxNpyHeader) {
-    fail(Status::invalid_file, "{}: a .npy header of {} bytes is past the limit of {}", name,
-         length, kMaxNpyHeader);
+    fail_at({name}, Status::invalid_file, "a .npy header of {} bytes is past the limit of {}",
+            length, kMaxNpyHeader);
   }
   if (length > file.size() - start) {
-    fail(Status::invalid_file, "{}: the file ends inside its .npy header", name);
+    fail_at({name}, Status::invalid_file, "the file ends inside its .npy header");
   }
   return file.slice(start, length);
 }
@@ -140,7 +140,7 @@ Blob find_header(const Blob& file, const std::string& name) {
 
 bool is_npy(const Blob& file) { return starts_with(file.chars(), kMagic); }
 
-Tensor parse_npy(const Blob& file, const std::string& name) {
+Tensor parse_npy(const Blob& file, const Path& name) {
   const Blob literal = find_header(file, name);
   const NpyHeader header = HeaderParser(literal.chars(), name).parse();
 
@@ -150,27 +150,26 @@ Tensor parse_npy(const Blob& file, const std::string& name) {
   if (starts_with(type, "O")) refuse_pickle(name);
   const std::optional<Dtype> dtype = find_dtype(type, Spelling::npy);
   if (!dtype) {
-    fail(Status::invalid_tensor_ini_match, "{}: expected an integer or float type, found \"{}\"",
-         name, excerpt(*header.descr));
+    fail_at({name}, Status::invalid_tensor_ini_match,
+            "expected an integer or float type, found \"{}\"", excerpt(*header.descr));
   }
 
   // Like numpy.load, ignore whatever follows the array.
   const Index start = literal.data() + literal.size() - file.data();
-  const Index size = std::min(byte_count(*dtype, *header.shape, name), file.size() - start);
+  const Index size =
+      std::min(byte_count(*dtype, *header.shape, name.native()), file.size() - start);
   Tensor tensor(*dtype, *header.shape, file.slice(start, size), name);
   if (big_endian) tensor = from_big_endian(tensor);
   return *header.fortran_order ? from_column_major(tensor) : tensor;
 }
 
-Tensor read_npy(const Path& path) {
-  const InputFile file(path);
-  return parse_npy(file.bytes(), file.name());
-}
+Tensor read_npy(const Path& path) { return parse_npy(InputFile(path).bytes(), path); }
 
 void write_npy(OutputFile& file, const Tensor& tensor) {
   const std::string_view type = spell(tensor.dtype(), Spelling::npy);
   if (type.empty()) {
-    fail(Status::invalid_tensor_ini_match, "{}: .npy has no {}", file.name(), name(tensor.dtype()));
+    fail_at({file.name()}, Status::invalid_tensor_ini_match, ".npy has no {}",
+            name(tensor.dtype()));
   }
   const std::string sizes = to_string(tensor.shape());
   std::string literal = text("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",

@@ -1,8 +1,6 @@
 // NumPy's .npy files.
 #pragma once
 
-#include <string>
-
 #include "io/output.h"
 #include "linsparse/files/tensor.h"
 
@@ -13,7 +11,7 @@ inline constexpr Index kMaxNpyHeader = Index{1} << 20;
 bool is_npy(const Blob& file);
 
 /// Any header version, either order and either byte order. The usual kind is not copied.
-Tensor parse_npy(const Blob& file, const std::string& name);
+Tensor parse_npy(const Blob& file, const Path& name);
 Tensor read_npy(const Path& path);
 
 /// Writes what `numpy.save` would. The first form leaves the commit to the caller.

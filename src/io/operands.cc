@@ -64,8 +64,7 @@ Tensor Operands::run(const Options& options) const {
 Operands load_case(const Path& folder) {
   std::error_code error;
   if (!std::filesystem::is_directory(folder, error)) {
-    fail_system(printable(folder.native()), "open the case folder",
-                error ? error.value() : ENOTDIR);
+    fail_system(folder, "open the case folder", error ? error.value() : ENOTDIR);
   }
   return {read_npy(folder / "x.npy"), read_npy(folder / "weight.npy"),
           read_npy(folder / "bias.npy"), read_npy(folder / "deq_scale.npy"),

@@ -1,6 +1,7 @@
 #include "io/output.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -9,17 +10,19 @@
 #include <map>
 #include <random>
 #include <system_error>
-#include <vector>
 
+#include "io/folders.h"
 #include "io/input.h"
 #include "io/scan.h"
+#include "io/stream.h"
 #include "linsparse/printable.h"
 #include "support/text.h"
 
 namespace linsparse::files {
-namespace {
 
 namespace fs = std::filesystem;
+
+namespace {
 
 constexpr std::string_view kPartialPrefix = ".linsparse-partial-";
 
@@ -32,85 +35,74 @@ Path partial_path(const Path& folder) {
 std::mutex staged_mutex;
 std::map<Path, Path> staged_folders;
 
-std::string shown_name(const Path& path) {
+Path shown_name(const Path& path) {
   const std::lock_guard lock(staged_mutex);
   for (const auto& [staging, given] : staged_folders) {
-    if (starts_with(path.native(), staging.native())) {
-      return printable((given / path.lexically_relative(staging)).native());
-    }
+    if (is_within(path, staging)) return given / path.lexically_relative(staging);
   }
-  return printable(path.native());
+  return path;
 }
 
-// Absolute, and without links, so that a rename replaces what a link points to and not the link.
-Path resolve(const Path& path, const std::string& name) {
+// Without links, so that a rename replaces what a link points to and not the link.
+Path real_target(const Path& path) {
   if (path.empty()) fail(Status::invalid_file, "the output's name is empty");
-  std::error_code error;
-  Path resolved = fs::absolute(path, error);
-  if (!error) resolved = fs::weakly_canonical(resolved, error);
-  if (error) fail_system(name, "write", error.value());
-  if (!resolved.has_filename()) resolved = resolved.parent_path();
-  if (fs::is_symlink(resolved, error)) {
-    fail(Status::invalid_file, "{}: cannot write: it is a link to nothing", name);
+  Path real = real_path(path);
+  if (std::error_code error; fs::is_symlink(real, error)) {
+    fail_at({path}, Status::invalid_file, "cannot write: it is a link to nothing");
   }
-  return resolved;
+  return real;
 }
 
 // What a killed run left behind is no content.
-std::vector<Path> contents(const Path& folder, const std::string& name) {
-  std::vector<Path> names;
-  std::error_code error;
-  for (fs::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
-    Path filename = entry->path().filename();
-    if (!starts_with(filename.native(), kPartialPrefix)) names.push_back(std::move(filename));
+void check_empty(const Path& folder, const Path& name) {
+  for (const fs::directory_entry& entry : read_folder(folder)) {
+    if (starts_with(entry.path().filename().native(), kPartialPrefix)) continue;
+    fail_at({name}, Status::invalid_file, "already exists and is not empty; name a new folder");
   }
-  if (error) fail_system(name, "list", error.value());
-  return names;
 }
 
-void check_empty(const Path& folder, const std::string& name) {
-  if (!contents(folder, name).empty()) {
-    fail(Status::invalid_file, "{}: already exists and is not empty; name a new folder", name);
-  }
+mode_t mode_bits(Permissions permissions, mode_t usual) {
+  return permissions ? static_cast<mode_t>(*permissions & fs::perms::all) : usual;
 }
 
 template <class Write>
-void write_all(Bytes bytes, const std::string& name, const Write& write_some) {
+void write_all(int descriptor, Bytes bytes, const Path& name, const Write& write_some) {
   // A signal's handler runs only between calls.
   constexpr Index kLongestWrite = Index{64} << 20;
   for (Index done = 0; done < bytes.size();) {
     const Index count = write_some(done, std::min(bytes.size() - done, kLongestWrite));
-    if (count < 0 && errno != EINTR) fail_system(name, "write");
-    if (count > 0) done += count;
+    if (count >= 0) {
+      done += count;
+    } else if (errno == EAGAIN) {
+      pollfd room{descriptor, POLLOUT, 0};
+      poll(&room, 1, -1);
+    } else if (errno != EINTR) {
+      fail_system(name, "write");
+    }
   }
 }
 
 }  // namespace
 
-OutputFile::OutputFile(const Path& path) : name_(shown_name(path)) {
+OutputFile::OutputFile(const Path& path, Permissions most) : name_(shown_name(path)) {
   struct stat old {};
   const bool exists = stat(path.c_str(), &old) == 0;
-  if (exists && (S_ISCHR(old.st_mode) || S_ISFIFO(old.st_mode))) {
-    // Without O_NONBLOCK, this would wait for ever on a pipe that nobody reads.
-    descriptor_ = Descriptor(open(path.c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC | O_NOCTTY));
-    if (descriptor_.get() < 0 && errno == ENXIO && S_ISFIFO(old.st_mode)) errno = EPIPE;
-    if (descriptor_.get() < 0 || fcntl(descriptor_.get(), F_SETFL, 0) != 0) {
-      fail_system(name_, "write");
-    }
+  if (exists && is_protected_input(path)) {
+    fail_at({name_}, Status::invalid_file, "is also an input; name another output");
+  }
+  if (std::optional<Descriptor> stream = open_stream(path)) {
+    descriptor_ = std::move(*stream);
     return;
   }
   if (exists ? !S_ISREG(old.st_mode) : !path.empty() && !path.has_filename()) {
-    fail(Status::invalid_file, "{}: expected a file to write, found {}", name_,
-         exists && !S_ISDIR(old.st_mode) ? "a device or socket" : "a folder");
-  }
-  if (exists && is_protected_input(path)) {
-    fail(Status::invalid_file, "{}: is also an input; name another output", name_);
+    fail_at({name_}, Status::invalid_file, "expected a file to write, found {}",
+            exists && !S_ISDIR(old.st_mode) ? "a device or socket" : "a folder");
   }
   if (exists && access(path.c_str(), W_OK) != 0) fail_system(name_, "write");
 
-  target_ = resolve(path, name_);
+  target_ = real_target(path);
   const Path partial = partial_path(target_.parent_path());
-  const mode_t mode = exists ? old.st_mode & 0777 : 0666;
+  const mode_t mode = exists ? old.st_mode & mode_bits(most, 0777) : mode_bits(most, 0666);
   const Uninterrupted guard;
   descriptor_ = Descriptor(open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
   if (descriptor_.get() < 0) fail_system(name_, "write");
@@ -119,7 +111,7 @@ OutputFile::OutputFile(const Path& path) : name_(shown_name(path)) {
 }
 
 void OutputFile::write(Bytes bytes) {
-  write_all(bytes, name_, [&](Index done, Index count) {
+  write_all(descriptor_.get(), bytes, name_, [&](Index done, Index count) {
     return ::write(descriptor_.get(), bytes.data() + done, count);
   });
 }
@@ -129,7 +121,8 @@ void OutputFile::write(std::string_view characters) {
 }
 
 void OutputFile::write_at(Index offset, Bytes bytes) {
-  write_all(bytes, name_, [&](Index done, Index count) {
+  if (!temporary_) fail_at({name_}, Status::invalid_file, "expected a file, found a stream");
+  write_all(descriptor_.get(), bytes, name_, [&](Index done, Index count) {
     return pwrite(descriptor_.get(), bytes.data() + done, count, offset + done);
   });
 }
@@ -155,28 +148,29 @@ void OutputFile::commit_together(std::initializer_list<OutputFile*> files) {
   for (OutputFile* file : files) file->commit();
 }
 
-void write_file(const Path& path, Bytes bytes) {
-  OutputFile file(path);
+void write_file(const Path& path, Bytes bytes, Permissions most) {
+  OutputFile file(path, most);
   file.write(bytes);
   file.commit();
 }
 
-void write_file(const Path& path, std::string_view characters) {
-  write_file(path, Blob::borrow(characters.data(), static_cast<Index>(characters.size())));
+void write_file(const Path& path, std::string_view characters, Permissions most) {
+  write_file(path, Blob::borrow(characters.data(), static_cast<Index>(characters.size())), most);
 }
 
-OutputDirectory::OutputDirectory(const Path& path)
-    : name_(printable(path.native())), target_(resolve(path, name_)) {
-  std::error_code error;
-  const bool exists = fs::exists(target_, error);
-  if (exists && !fs::is_directory(target_, error)) {
-    fail(Status::invalid_file, "{}: expected a new or empty folder, found a file", name_);
+OutputDirectory::OutputDirectory(const Path& path, Permissions most)
+    : name_(path), target_(real_target(path)), most_(most) {
+  const bool exists = may_exist(target_);
+  if (exists && !is_folder(target_)) {
+    fail_at({name_}, Status::invalid_file, "expected a new or empty folder, found a file");
   }
   if (exists) check_empty(target_, name_);
   // A folder that exists may be a mount point, or someone's working directory, or have permissions
   // of its own: it is filled, not replaced.
   staging_ = partial_path(exists ? target_ : target_.parent_path());
-  make_folders(staging_);
+  make_folder(staging_.parent_path(), {});
+  make_folder(staging_, most_);
+  if (exists) narrowed_at_commit_.clear();
   const std::lock_guard lock(staged_mutex);
   staged_folders.emplace(staging_, path);
 }
@@ -188,44 +182,73 @@ OutputDirectory::~OutputDirectory() {
   staged_folders.erase(staging_);
 }
 
-void OutputDirectory::make_folders(const Path& folder) {
-  std::error_code error;
-  if (fs::exists(folder, error)) return;
-  make_folders(folder.parent_path());
+void OutputDirectory::make_folder(const Path& folder, Permissions most) {
+  if (may_exist(folder)) return;
+  make_folder(folder.parent_path(), most);
+  const mode_t mode = mode_bits(most, 0777);
   const Uninterrupted guard;
-  if (mkdir(folder.c_str(), 0777) == 0) {
+  if (mkdir(folder.c_str(), mode | S_IRWXU) == 0) {
     temporaries_.emplace_front(folder);  // So that contents are destroyed before their folder.
+    if ((mode & S_IRWXU) != S_IRWXU) {
+      narrowed_at_commit_.emplace_back(folder.lexically_relative(staging_),
+                                       fs::perms::owner_all & ~*most);
+    }
   } else if (errno != EEXIST) {
     fail_system(name_, "make the folder");
   }
 }
 
-Path OutputDirectory::file(const Path& relative) {
+Path OutputDirectory::prepare(const Path& relative) {
+  Path path = staging_ / relative;
+  // The real path differs for a path with `..`, and for one through a link.
   if (relative.is_absolute() || !relative.has_filename() ||
       relative.native().find('\0') != std::string::npos ||
+      real_path(path) != staging_ / relative.lexically_normal() ||
       std::count(relative.begin(), relative.end(), Path("..")) != 0) {
-    fail(Status::invalid_file, "{}: \"{}\" is no file inside this folder", name_,
-         excerpt(relative.native()));
+    fail_at({name_}, Status::invalid_file, "\"{}\" is no file inside this folder",
+            excerpt(relative.native()));
   }
-  Path path = staging_ / relative;
-  const std::lock_guard lock(mutex_);
-  make_folders(path.parent_path());
-  temporaries_.emplace_front(path);
+  make_folder(path.parent_path(), most_);
   return path;
+}
+
+Path OutputDirectory::file(const Path& relative) {
+  const std::lock_guard lock(mutex_);
+  return temporaries_.emplace_front(prepare(relative)).path();
+}
+
+void OutputDirectory::folder(const Path& relative, Permissions most) {
+  const std::lock_guard lock(mutex_);
+  const Path path = prepare(relative);
+  if (may_exist(path) && most) {
+    std::error_code error;
+    fs::permissions(path, ~(*most | fs::perms::owner_all) & fs::perms::all,
+                    fs::perm_options::remove, error);
+    if (error) fail_system(name_ / relative, "set permissions", error.value());
+    narrowed_at_commit_.emplace_back(relative, fs::perms::owner_all & ~*most);
+  }
+  make_folder(path, most ? most : most_);
+}
+
+void OutputDirectory::link(const Path& relative, const Path& target) {
+  if (symlink(target.c_str(), file(relative).c_str()) != 0) {
+    fail_system(name_ / relative, "make the link");
+  }
 }
 
 void OutputDirectory::move_contents() {
   check_empty(target_, name_);
-  std::list<Path> moved;
-  for (const Path& entry : contents(staging_, name_)) {
-    if (std::rename((staging_ / entry).c_str(), (target_ / entry).c_str()) != 0) {
+  std::vector<Path> moved;
+  for (const fs::directory_entry& entry : read_folder(staging_)) {
+    const Path name = entry.path().filename();
+    if (std::rename(entry.path().c_str(), (target_ / name).c_str()) != 0) {
       const int error = errno;
       for (const Path& back : moved) {
         std::rename((target_ / back).c_str(), (staging_ / back).c_str());
       }
       fail_system(name_, "write", error);
     }
-    moved.push_back(entry);
+    moved.push_back(name);
   }
   rmdir(staging_.c_str());
 }
@@ -238,6 +261,10 @@ void OutputDirectory::commit() {
     fail_system(name_, "write");
   }
   for (Temporary& temporary : temporaries_) temporary.keep();
+  for (auto folder = narrowed_at_commit_.rbegin(); folder != narrowed_at_commit_.rend(); ++folder) {
+    std::error_code ignored;  // Only the owner's own rights are left to take away.
+    fs::permissions(target_ / folder->first, folder->second, fs::perm_options::remove, ignored);
+  }
 }
 
 }  // namespace linsparse::files

@@ -6,8 +6,9 @@
 #include <list>
 #include <mutex>
 #include <optional>
-#include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "io/system.h"
 #include "io/temporary.h"
@@ -15,18 +16,23 @@
 
 namespace linsparse::files {
 
-/// Replaces a regular file, following links, but never an input (see `protect_inputs`). A pipe or
-/// a device such as /dev/null is written to directly.
+/// The most that an output may allow, even while it is partial: a new one gets these, less the
+/// umask. With none, a new output gets the usual ones, and a replaced file keeps its own.
+using Permissions = std::optional<std::filesystem::perms>;
+
+/// Replaces a regular file, following links, but never an input (see `protect_inputs`). A pipe, a
+/// device such as /dev/null, or an open descriptor such as /dev/stdout is written to directly.
 class OutputFile {
  public:
-  explicit OutputFile(const Path& path);
+  explicit OutputFile(const Path& path, Permissions most = {});
 
-  /// The path, safe to print.
-  const std::string& name() const { return name_; }
+  /// The path as the user knows it, even inside an unfinished folder.
+  const Path& name() const { return name_; }
 
   void write(Bytes bytes);
   void write(std::string_view characters);
-  /// Safe from several threads at once. Does not move the place where `write` goes on.
+  /// Safe from several threads at once. Does not move the place where `write` goes on. Throws for
+  /// an output that is written to directly.
   void write_at(Index offset, Bytes bytes);
   void commit();
   /// For files that make sense only as a set.
@@ -35,37 +41,45 @@ class OutputFile {
  private:
   void close();
 
-  std::string name_;
+  Path name_;
   Path target_;
   std::optional<Temporary> temporary_;
   Descriptor descriptor_;
 };
 
 /// One whole file.
-void write_file(const Path& path, Bytes bytes);
-void write_file(const Path& path, std::string_view characters);
+void write_file(const Path& path, Bytes bytes, Permissions most = {});
+void write_file(const Path& path, std::string_view characters, Permissions most = {});
 
-/// A new folder, with its missing parents. Throws at once if `path` is anything but an empty
-/// folder.
+/// A new folder, with its missing parents. Its members take a path such as "rank_0/a.json", make
+/// its folders, and throw if it would leave this one. They are safe from several threads at once.
 class OutputDirectory {
  public:
-  explicit OutputDirectory(const Path& path);
+  /// Throws at once if `path` is anything but an empty folder, which keeps its own permissions.
+  /// Until the commit, the owner may write to every folder, whatever `most` says.
+  explicit OutputDirectory(const Path& path, Permissions most = {});
   ~OutputDirectory();
 
-  /// Where to write the file `relative`, such as "rank_0/a.json", until the commit. Makes its
-  /// folders. Throws for a path that would leave this folder. Safe from several threads at once.
+  /// Where to write that file, until the commit.
   Path file(const Path& relative);
+  /// Needed only for an empty subfolder, or to give one less than this folder's permissions.
+  void folder(const Path& relative, Permissions most = {});
+  /// A symbolic link that holds `target` as it is.
+  void link(const Path& relative, const Path& target);
   void commit();
 
  private:
-  void make_folders(const Path& folder);
+  Path prepare(const Path& relative);
+  void make_folder(const Path& folder, Permissions most);
   void move_contents();
 
-  std::string name_;
+  Path name_;
   Path target_;
   Path staging_;
+  Permissions most_;
   std::mutex mutex_;
   std::list<Temporary> temporaries_;
+  std::vector<std::pair<Path, std::filesystem::perms>> narrowed_at_commit_;
 };
 
 }  // namespace linsparse::files

@@ -22,7 +22,7 @@ Tensor rewritten(const Tensor& stored, const Fill& fill) {
   if (width == 2) fill_as(std::uint16_t{});
   if (width == 4) fill_as(std::uint32_t{});
   if (width == 8) fill_as(std::uint64_t{});
-  return {stored.dtype(), stored.shape(), bytes, stored.source()};
+  return {stored.dtype(), stored.shape(), bytes, stored.file(), stored.name()};
 }
 
 std::uint8_t swap_bytes(std::uint8_t word) { return word; }

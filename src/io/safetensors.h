@@ -28,10 +28,9 @@ class Safetensors {
   using Entries = std::map<std::string, TensorEntry, std::less<>>;
 
   explicit Safetensors(const Path& path);
-  Safetensors(Blob file, std::string name);
+  Safetensors(Blob file, Path path);
 
-  /// The path, safe to print. The names of tensors are not: see `printable`.
-  const std::string& name() const { return name_; }
+  const Path& path() const { return path_; }
   const Entries& entries() const { return entries_; }
   const Metadata& metadata() const { return metadata_; }
 
@@ -40,11 +39,10 @@ class Safetensors {
   Tensor tensor(std::string_view tensor_name) const;
 
  private:
-  void read_header();
   const TensorEntry& entry(std::string_view tensor_name) const;
 
   Blob file_;
-  std::string name_;
+  Path path_;
   Entries entries_;
   Metadata metadata_;
 };
@@ -60,8 +58,12 @@ struct PlannedTensor {
 /// shape follow, widest type first so that all are aligned; the others go last, as they come.
 class SafetensorsWriter {
  public:
+  /// Throws at once for a file that `Safetensors` would refuse.
   SafetensorsWriter(const Path& path, const std::vector<PlannedTensor>& plan,
-                    Metadata metadata = {});
+                    Metadata metadata = {}, Permissions most = {});
+
+  /// How many tensors from the start of `plan` are sure to fit one file's header.
+  static Index count_fitting(Span<const PlannedTensor> plan, const Metadata& metadata = {});
 
   /// Adds bytes to the end of a tensor. Tensors with a shape may be filled in any order, different
   /// ones from different threads. Those without must be filled one after another.

@@ -26,8 +26,9 @@ inline std::string_view take_until(std::string_view& rest, std::string_view sepa
 }
 
 /// None unless all of `digits` is a decimal number that fits.
-inline std::optional<Index> parse_integer(std::string_view digits) {
-  Index value = 0;
+template <class Integer = Index>
+std::optional<Integer> parse_integer(std::string_view digits) {
+  Integer value = 0;
   const char* const end = digits.data() + digits.size();
   const auto [stop, error] = std::from_chars(digits.data(), end, value);
   return error == std::errc() && stop == end ? std::optional(value) : std::nullopt;

@@ -8,11 +8,11 @@
 
 namespace linsparse::files {
 
-void fail_system(std::string_view name, std::string_view action, int error) {
+void fail_system(const Path& file, std::string_view action, int error) {
   const bool exhausted =
       error == ENOSPC || error == EDQUOT || error == ENOMEM || error == EMFILE || error == ENFILE;
-  fail(exhausted ? Status::out_of_resources : Status::invalid_file, "{}: cannot {}: {}", name,
-       action, std::generic_category().message(error));
+  fail_at({file}, exhausted ? Status::out_of_resources : Status::invalid_file, "cannot {}: {}",
+          action, std::generic_category().message(error));
 }
 
 bool Descriptor::close() { return number_ < 0 || ::close(std::exchange(number_, -1)) == 0; }

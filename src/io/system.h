@@ -9,8 +9,8 @@
 
 namespace linsparse::files {
 
-/// Throws "<name>: cannot <action>: <the system's words for error>".
-[[noreturn]] void fail_system(std::string_view name, std::string_view action, int error = errno);
+/// Throws "<file>: cannot <action>: <the system's words for error>".
+[[noreturn]] void fail_system(const Path& file, std::string_view action, int error = errno);
 
 /// Owns a file descriptor.
 class Descriptor {

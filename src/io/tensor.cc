@@ -12,40 +12,45 @@ namespace linsparse::files {
 namespace {
 
 struct DtypeFacts {
-  Index size;
+  int bits;
   std::array<std::string_view, 4> spellings;
 };
 
 // In the order of Dtype, and of Spelling.
-constexpr std::array<DtypeFacts, 17> kDtypes{{
-    {1, {"bool", "b1", "BOOL", "12"}},
-    {1, {"int8", "i1", "I8", "2"}},
-    {1, {"uint8", "u1", "U8", "4"}},
-    {2, {"int16", "i2", "I16", "6"}},
-    {2, {"uint16", "u2", "U16", "7"}},
-    {4, {"int32", "i4", "I32", "3"}},
-    {4, {"uint32", "u4", "U32", "8"}},
-    {8, {"int64", "i8", "I64", "9"}},
-    {8, {"uint64", "u8", "U64", "10"}},
-    {1, {"float8_e4m3", "", "F8_E4M3", ""}},
-    {1, {"float8_e5m2", "", "F8_E5M2", ""}},
-    {1, {"float8_e8m0", "", "F8_E8M0", ""}},
-    {2, {"float16", "f2", "F16", "1"}},
-    {2, {"bfloat16", "", "BF16", "27"}},
-    {4, {"float32", "f4", "F32", "0"}},
-    {8, {"float64", "f8", "F64", "11"}},
-    {8, {"complex64", "", "C64", ""}},
+constexpr std::array<DtypeFacts, 22> kDtypes{{
+    {8, {"bool", "b1", "BOOL", "12"}},
+    {8, {"int8", "i1", "I8", "2"}},
+    {8, {"uint8", "u1", "U8", "4"}},
+    {16, {"int16", "i2", "I16", "6"}},
+    {16, {"uint16", "u2", "U16", "7"}},
+    {32, {"int32", "i4", "I32", "3"}},
+    {32, {"uint32", "u4", "U32", "8"}},
+    {64, {"int64", "i8", "I64", "9"}},
+    {64, {"uint64", "u8", "U64", "10"}},
+    {4, {"float4_e2m1", "", "F4", ""}},
+    {6, {"float6_e2m3", "", "F6_E2M3", ""}},
+    {6, {"float6_e3m2", "", "F6_E3M2", ""}},
+    {8, {"float8_e4m3", "", "F8_E4M3", ""}},
+    {8, {"float8_e5m2", "", "F8_E5M2", ""}},
+    {8, {"float8_e8m0", "", "F8_E8M0", ""}},
+    {8, {"float8_e4m3fnuz", "", "F8_E4M3FNUZ", ""}},
+    {8, {"float8_e5m2fnuz", "", "F8_E5M2FNUZ", ""}},
+    {16, {"float16", "f2", "F16", "1"}},
+    {16, {"bfloat16", "", "BF16", "27"}},
+    {32, {"float32", "f4", "F32", "0"}},
+    {64, {"float64", "f8", "F64", "11"}},
+    {64, {"complex64", "", "C64", ""}},
 }};
 
 const DtypeFacts& facts(Dtype dtype) { return kDtypes.at(static_cast<std::size_t>(dtype)); }
-
-std::string in_source(const std::string& source) { return source.empty() ? "" : " in " + source; }
 
 }  // namespace
 
 std::string_view name(Dtype dtype) { return spell(dtype, Spelling::name); }
 
-Index item_size(Dtype dtype) { return facts(dtype).size; }
+int item_bits(Dtype dtype) { return facts(dtype).bits; }
+
+Index item_size(Dtype dtype) { return (item_bits(dtype) + 7) / 8; }
 
 std::string_view spell(Dtype dtype, Spelling spelling) {
   return facts(dtype).spellings.at(static_cast<std::size_t>(spelling));
@@ -58,50 +63,51 @@ std::optional<Dtype> find_dtype(std::string_view word, Spelling spelling) {
   return std::nullopt;
 }
 
-Index byte_count(Dtype dtype, const Shape& shape, std::string_view source) {
-  if (shape.size() > kMaxRank) {
-    fail(Status::invalid_tensor_dim, "{}: rank {} is past the limit of {}", source, shape.size(),
-         kMaxRank);
-  }
+Index byte_count(Dtype dtype, const Shape& shape, std::string_view file, std::string_view tensor) {
+  const auto refuse = [&](const std::string& cause) {
+    throw Error(Status::invalid_tensor_dim, cause, {std::string(file), std::string(tensor)});
+  };
+  if (shape.size() > kMaxRank)
+    refuse(text("rank {} is past the limit of {}", shape.size(), kMaxRank));
   // Zeros are left out, so that no product of an empty tensor's sizes can overflow either.
-  Index bytes = item_size(dtype);
+  Index bits = item_bits(dtype);
   for (const Index size : shape) {
-    if (size < 0) {
-      fail(Status::invalid_tensor_dim, "{}: shape {} has a negative size", source,
-           to_string(shape));
+    if (size < 0) refuse(text("shape {} has a negative size", to_string(shape)));
+    if (size > kMaxTensorBytes * 8 / bits) {
+      refuse(text("{} {} is past the limit of {} bytes", name(dtype), to_string(shape),
+                  kMaxTensorBytes));
     }
-    if (size > kMaxTensorBytes / bytes) {
-      fail(Status::invalid_tensor_dim, "{}: {} {} is past the limit of {} bytes", source,
-           name(dtype), to_string(shape), kMaxTensorBytes);
-    }
-    bytes *= std::max<Index>(size, 1);
+    bits *= std::max<Index>(size, 1);
   }
-  return std::count(shape.begin(), shape.end(), 0) == 0 ? bytes : 0;
+  if (std::count(shape.begin(), shape.end(), 0) != 0) return 0;
+  if (bits % 8 != 0) refuse(text("{} {} ends inside a byte", name(dtype), to_string(shape)));
+  return bits / 8;
 }
 
-Shape parse_shape(std::string_view sizes, std::string_view source) {
+Shape parse_shape(std::string_view sizes, std::string_view file) {
   Shape shape;
   for (std::string_view rest = sizes; !rest.empty();) {
     const std::optional<Index> size = parse_integer(take_until(rest, "x,"));
     if (!size || *size < 0) {
-      fail(Status::invalid_tensor_dim, "{}: expected a shape such as 16,320, found \"{}\"", source,
-           excerpt(sizes));
+      fail_at({std::string(file)}, Status::invalid_tensor_dim,
+              "expected a shape such as 16,320, found \"{}\"", excerpt(sizes));
     }
     shape.push_back(*size);
   }
   return shape;
 }
 
-Tensor::Tensor(Dtype dtype, Shape shape, Blob bytes, std::string source)
+Tensor::Tensor(Dtype dtype, Shape shape, Blob bytes, std::string file, std::string name)
     : dtype_(dtype),
       shape_(std::move(shape)),
       bytes_(std::move(bytes)),
-      source_(std::move(source)) {
-  const std::string_view label = source_.empty() ? std::string_view("tensor") : source_;
-  const Index expected = byte_count(dtype_, shape_, label);
+      file_(std::move(file)),
+      name_(std::move(name)) {
+  const Index expected = byte_count(dtype_, shape_, file_, name_);
   if (bytes_.size() != expected) {
-    fail(Status::invalid_tensor_size, "{}: expected {} bytes of data for {} {}, found {}", label,
-         expected, name(dtype_), to_string(shape_), bytes_.size());
+    fail_at({file_, name_}, Status::invalid_tensor_size,
+            "expected {} bytes of data for {} {}, found {}", expected, files::name(dtype_),
+            to_string(shape_), bytes_.size());
   }
   if (reinterpret_cast<Index>(bytes_.data()) % item_size(dtype_) != 0) {
     const auto [aligned, data] = Blob::allocate(expected);
@@ -111,23 +117,33 @@ Tensor::Tensor(Dtype dtype, Shape shape, Blob bytes, std::string source)
   }
 }
 
+std::string Tensor::source() const {
+  return printable(file_) + (name_.empty() ? "" : ":" + excerpt(name_));
+}
+
+void Tensor::refuse(Status status, std::string_view argument, const std::string& cause) const {
+  if (name_.empty()) throw Error(status, cause, {file_, std::string(argument)});
+  const bool says_it = ends_with(name_, argument);
+  throw Error(status, says_it ? cause : text("{}: {}", argument, cause), {file_, name_});
+}
+
 void Tensor::expect(std::string_view argument, std::initializer_list<Dtype> dtypes) const {
   std::string choices;
   for (const Dtype& dtype : dtypes) {
     if (dtype == dtype_) return;
     choices += choices.empty() ? "" : &dtype + 1 == dtypes.end() ? " or " : ", ";
-    choices += name(dtype);
+    choices += files::name(dtype);
   }
-  fail(Status::invalid_tensor_ini_match, "{}: expected {}, found {}{}", argument, choices,
-       name(dtype_), in_source(source_));
+  refuse(Status::invalid_tensor_ini_match, argument,
+         text("expected {}, found {}", choices, files::name(dtype_)));
 }
 
 Bytes Tensor::byte_string(std::string_view argument) const {
   expect(argument, {Dtype::int8, Dtype::uint8});
   if (rank() != 1) {
-    fail(Status::invalid_tensor_dim, "{}: expected compressed bytes, of rank 1, found shape {}{}{}",
-         argument, to_string(shape_), in_source(source_),
-         argument == "weight" && rank() == 2 ? "; compress a dense weight first" : "");
+    refuse(Status::invalid_tensor_dim, argument,
+           text("expected compressed bytes, of rank 1, found shape {}{}", to_string(shape_),
+                argument == "weight" && rank() == 2 ? "; compress a dense weight first" : ""));
   }
   return bytes_;
 }

@@ -41,14 +41,13 @@ Format detect(const Path& path, const InputFile& file) {
   if (path.extension() == ".safetensors") return Format::safetensors;
   if (is_dump(file.bytes())) return Format::dump;
   if (starts_with(head, "PK\x03\x04")) {
-    fail(Status::invalid_file,
-         "{}: is a zip archive (.npz or torch.save); save the tensor with numpy.save", file.name());
+    fail_at({file.name()}, Status::invalid_file,
+            "is a zip archive (.npz or torch.save); save the tensor with numpy.save");
   }
   if (path.extension() == ".bin" || path.extension() == ".dat") return Format::raw;
   if (head.size() > 8 && starts_with(head.substr(7), {"\0{", 2})) return Format::safetensors;
-  fail(Status::invalid_file,
-       "{}: expected a .npy file, FILE.safetensors:NAME, an ATB dump, or raw .bin or .dat",
-       file.name());
+  fail_at({file.name()}, Status::invalid_file,
+          "expected a .npy file, FILE.safetensors:NAME, an ATB dump, or raw .bin or .dat");
 }
 
 struct RawHints {
@@ -66,8 +65,8 @@ RawHints read_hints(const Argument& argument, const std::string& name) {
     } else if (part.find_first_of("0123456789") == 0 && !hints.shape) {
       hints.shape = parse_shape(part, name);
     } else {
-      fail(Status::invalid_param, "{}: expected :TYPE or :SHAPE, as in :int8:16x320, found \":{}\"",
-           name, excerpt(suffix));
+      fail_at({name}, Status::invalid_param,
+              "expected :TYPE or :SHAPE, as in :int8:16x320, found \":{}\"", excerpt(suffix));
     }
   }
   return hints;
@@ -85,8 +84,9 @@ Tensor load_raw(const InputFile& file, const RawHints& hints, const RawLayout& l
     *derived = 1;
     const Index unit = byte_count(dtype, shape, file.name());
     if (unit == 0 || file.bytes().size() % unit != 0) {
-      fail(Status::invalid_tensor_size, "{}: expected a multiple of {} bytes of raw {}, found {}",
-           file.name(), unit, name(dtype), file.bytes().size());
+      fail_at({file.name()}, Status::invalid_tensor_size,
+              "expected a multiple of {} bytes of raw {}, found {}", unit, name(dtype),
+              file.bytes().size());
     }
     *derived = file.bytes().size() / unit;
   }
@@ -105,10 +105,10 @@ Tensor load_named(const InputFile& file, const std::optional<std::string>& tenso
 Tensor load_dumped(const InputFile& file) {
   const DumpFile dump = parse_dump(file.bytes(), file.name());
   if (!dump.reference.empty()) {
-    fail(Status::invalid_file,
-         "{}: has no data of its own, but refers to data={}; pass that file, or use `linsparse "
-         "replay`, which follows references",
-         file.name(), excerpt(dump.reference));
+    fail_at({file.name()}, Status::invalid_file,
+            "has no data of its own, but refers to data={}; pass that file, or use `linsparse "
+            "replay`, which follows references",
+            excerpt(dump.reference));
   }
   return dump.tensor;
 }
@@ -122,8 +122,8 @@ Tensor load_tensor(const std::string& argument, const RawLayout& raw) {
   if (format == Format::safetensors) return load_named(file, parts.suffix);
   if (format == Format::raw) return load_raw(file, read_hints(parts, file.name()), raw);
   if (parts.suffix) {
-    fail(Status::invalid_param, "{}: has a type and shape of its own; remove \":{}\"", file.name(),
-         excerpt(*parts.suffix));
+    fail_at({file.name()}, Status::invalid_param, "has a type and shape of its own; remove \":{}\"",
+            excerpt(*parts.suffix));
   }
   return format == Format::npy ? parse_npy(file.bytes(), file.name()) : load_dumped(file);
 }

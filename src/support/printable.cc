@@ -1,5 +1,6 @@
 #include "linsparse/printable.h"
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 
@@ -38,11 +39,17 @@ bool steers_display(unsigned code) {
 std::string printable(std::string_view untrusted) {
   std::string shown;
   while (!untrusted.empty()) {
+    const auto is_plain = [](char byte) { return byte >= ' ' && byte <= '~'; };
+    const std::size_t plain =
+        std::find_if_not(untrusted.begin(), untrusted.end(), is_plain) - untrusted.begin();
+    shown += untrusted.substr(0, plain);
+    untrusted.remove_prefix(plain);
+    if (untrusted.empty()) break;
     const auto [code, length] = first_character(untrusted);
     if (length == 0) {
       shown += text("\\x{:02x}", static_cast<unsigned char>(untrusted[0]));
     } else if (steers_display(code)) {
-      // JSON leaves only these unescaped, so `format_json` relies on the spelling being JSON's.
+      // JSON leaves only these unescaped, so `json_text` relies on the spelling being JSON's.
       shown += text(code < 0x20 ? "\\x{:02x}" : "\\u{:04x}", code);
     } else {
       shown += untrusted.substr(0, length);

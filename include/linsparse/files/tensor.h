@@ -25,12 +25,17 @@ inline constexpr Index kMaxTensorBytes = Index{1} << 40;
 // clang-format off
 enum class Dtype {
   boolean, int8, uint8, int16, uint16, int32, uint32, int64, uint64,
-  float8_e4m3, float8_e5m2, float8_e8m0, float16, bfloat16, float32, float64, complex64,
+  float4_e2m1, float6_e2m3, float6_e3m2,
+  float8_e4m3, float8_e5m2, float8_e8m0, float8_e4m3fnuz, float8_e5m2fnuz,
+  float16, bfloat16, float32, float64, complex64,
 };
 // clang-format on
 
 /// As in NumPy and PyTorch, such as "int8".
 std::string_view name(Dtype dtype);
+int item_bits(Dtype dtype);
+/// In bytes, rounded up: values of 4 and 6 bits are packed, so use `byte_count` for a tensor's
+/// size.
 Index item_size(Dtype dtype);
 
 /// The ways in which files and people spell a type.
@@ -59,20 +64,21 @@ constexpr Dtype dtype_of() {
   }
 }
 
-/// The bytes that such a tensor takes. Throws, naming `source`, for a negative size or past a
-/// limit.
-Index byte_count(Dtype dtype, const Shape& shape, std::string_view source);
+/// The bytes that such a tensor takes. Throws for a negative size, past a limit, or if packed
+/// values end inside a byte. The names are for the error.
+Index byte_count(Dtype dtype, const Shape& shape, std::string_view file = {},
+                 std::string_view tensor = {});
 
-/// Such as "16x320" or "16,320". Throws, naming `source`.
-Shape parse_shape(std::string_view sizes, std::string_view source);
+/// Such as "16x320" or "16,320". Throws, naming `file`.
+Shape parse_shape(std::string_view sizes, std::string_view file);
 
 /// Row-major, little-endian and aligned. Copies are cheap and share the bytes.
 class Tensor {
  public:
   Tensor() = default;
-  /// Throws unless `bytes` has the right size. Copies them only if they are misaligned. `source`
-  /// starts every message about this tensor, and must be printable.
-  Tensor(Dtype dtype, Shape shape, Blob bytes, std::string source = {});
+  /// Throws unless `bytes` has the right size. Copies them only if they are misaligned. `file`,
+  /// and the tensor's `name` in it, go into every error about this tensor.
+  Tensor(Dtype dtype, Shape shape, Blob bytes, std::string file = {}, std::string name = {});
 
   /// Takes over `values`. Without a shape, the tensor has rank 1.
   template <class T>
@@ -83,17 +89,23 @@ class Tensor {
   /// Views row-major values that outlive the tensor.
   template <class T>
   static Tensor borrow(const T* values, const Shape& shape) {
-    return {dtype_of<T>(), shape, Blob::borrow(values, byte_count(dtype_of<T>(), shape, "tensor"))};
+    return {dtype_of<T>(), shape, Blob::borrow(values, byte_count(dtype_of<T>(), shape))};
   }
 
   Dtype dtype() const { return dtype_; }
   const Shape& shape() const { return shape_; }
   Index rank() const { return static_cast<Index>(shape_.size()); }
-  Index size() const { return bytes_.size() / item_size(dtype_); }
+  Index size() const { return bytes_.size() * 8 / item_bits(dtype_); }
   const Blob& bytes() const { return bytes_; }
-  const std::string& source() const { return source_; }
+  const std::string& file() const { return file_; }
+  const std::string& name() const { return name_; }
+  /// "FILE" or "FILE:NAME", safe to print.
+  std::string source() const;
 
-  /// Throws unless the type is one of these, naming `argument` and the source.
+  /// Throws an `Error` that names this tensor, and the `argument` that it was given as.
+  [[noreturn]] void refuse(Status status, std::string_view argument,
+                           const std::string& cause) const;
+  /// Throws unless the type is one of these.
   void expect(std::string_view argument, std::initializer_list<Dtype> dtypes) const;
 
   /// All elements, whatever the shape. Throws unless the type is T. Nothing is ever cast.
@@ -115,7 +127,8 @@ class Tensor {
   Dtype dtype_ = Dtype::int8;
   Shape shape_{0};
   Blob bytes_;
-  std::string source_;
+  std::string file_;
+  std::string name_;
 };
 
 /// deqScale words from an int64 or uint64 tensor, or from the bits of a float32 one.
