@@ -113,6 +113,13 @@ void refuse_repeated_keys(const rapidjson::Value& value, const Path& file) {
   }
 }
 
+// RapidJSON would write through a failed allocation, so ask first for the most that it can need:
+// each value and key stands in a stack that grows by copying, and then in the document.
+void require_memory(std::size_t json_bytes) {
+  const std::size_t items = std::min<std::size_t>(json_bytes / 2 + 1, 2 * kMaxJsonValues);
+  ::operator delete(::operator new(3 * (items * sizeof(rapidjson::Value) + json_bytes)));
+}
+
 [[noreturn]] void refuse_syntax(std::string_view bytes, rapidjson::ParseResult fault,
                                 const Path& file) {
   const bool by_handler = fault.Code() == rapidjson::kParseErrorTermination;
@@ -132,6 +139,7 @@ rapidjson::Document parse_json_document(std::string_view bytes, const Path& file
             kMaxJsonBytes);
   }
   if (starts_with(bytes, "\xef\xbb\xbf")) bytes.remove_prefix(3);
+  require_memory(bytes.size());
   auto parse = [&](rapidjson::Document& document) {
     constexpr unsigned kFlags = rapidjson::kParseValidateEncodingFlag |
                                 rapidjson::kParseNanAndInfFlag |

@@ -72,7 +72,7 @@ def test_accumulator(layer, output_of, kind, cut):
 @pytest.mark.parametrize(
     ("name", "change", "expected"),
     [
-        ("x", lambda x: x.view(np.uint8), "x: expected int8, found uint8 in "),
+        ("x", lambda x: x.view(np.uint8), "x.npy: x: expected int8, found uint8"),
         ("x", lambda x: x[0], "x: expected shape [m, k] or [b, m, k], found [320]"),
         ("x", lambda x: x[:0], "x: expected at least one element"),
         ("x", lambda x: x[:, :256], "index: wrong size"),

@@ -53,7 +53,7 @@ def test_the_examples_in_the_help_work(cli, layer, tmp_path, command):
         ("run case -o y -o z", "1 required but received 2"),
         ("run case -o y --numerics fast", 'expected documented or ieee, found "fast"'),
         ("run case -o y --scale-bits 20", "expected 32 or 19"),
-        ("run case -o y --accumulator int8", "float32, round16 or truncate16"),
+        ("run case -o y --accumulator int8", "round16, truncate16 or half_up16"),
         ("run case -o y --threads -1", "--threads: expected a whole number from 0 to 1024"),
         ("run case -o y --threads 2x", "--threads: expected a whole number"),
         ("run case -o y --kernels mmx", "mmx"),
