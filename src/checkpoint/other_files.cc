@@ -1,88 +1,238 @@
 #include "checkpoint/other_files.h"
 
-#include <algorithm>
+#include <fnmatch.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
-#include "checkpoint/layout.h"
-#include "checkpoint/strings.h"
+#include <algorithm>
+#include <array>
+
+#include "io/folders.h"
+#include "io/input.h"
+#include "io/scan.h"
 #include "linsparse/printable.h"
+#include "support/interrupt.h"
 #include "support/text.h"
 
 namespace linsparse::files::checkpoint {
 namespace {
 
-namespace fs = std::filesystem;
+constexpr std::size_t kMaxCopiedDepth = 32;
+constexpr Index kMaxCopiedEntries = 100'000;
 
-Path resolved(const Path& path) {
-  std::error_code error;
-  Path result = fs::absolute(path, error);
-  if (!error) result = fs::weakly_canonical(result, error);
-  if (error) fail_system(printable(path.string()), "resolve the path", error.value());
+bool is_never_copied(const Path& name) {
+  constexpr std::array kPatterns = {".git",
+                                    ".cache",
+                                    ".linsparse-partial-*",
+                                    "quant_model_description*.json",
+                                    "*.safetensors",
+                                    "*.pth",
+                                    "*.safetensors.index.json",
+                                    "pytorch_model*.bin",
+                                    "*.bin.index.json"};
+  return std::any_of(kPatterns.begin(), kPatterns.end(),
+                     [&](const char* pattern) { return fnmatch(pattern, name.c_str(), 0) == 0; });
+}
+
+bool has_name_below(const std::set<std::string>& names, const std::string& folder) {
+  const auto next = names.lower_bound(folder + "/");
+  return next != names.end() && starts_with(*next, folder + "/");
+}
+
+struct stat stat_of(const Path& path) {
+  struct stat result {};
+  if (stat(path.c_str(), &result) != 0) fail_system(path, "read");
   return result;
 }
 
-bool is_within(const Path& path, const Path& folder) {
-  return std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first ==
-         folder.end();
+/// A Hugging Face cache has REPO/snapshots/REVISION/..., whose files are links into REPO/blobs.
+std::optional<Path> snapshot_blobs(const Path& real_source) {
+  for (Path folder = real_source.parent_path(); folder.has_filename();
+       folder = folder.parent_path()) {
+    const Path blobs = folder.parent_path() / "blobs";
+    if (folder.filename() == "snapshots" && is_folder(blobs)) return blobs;
+  }
+  return std::nullopt;
 }
 
-/// For a name in a folder that holds converted files.
-bool is_left_out(const std::string& name) {
-  return name == ".git" || name == ".cache" || is_description_name(name) ||
-         ends_with_any(name,
-                       {".safetensors", ".safetensors.index.json", ".bin.index.json", ".pth"}) ||
-         (starts_with(name, "pytorch_model") && ends_with(name, ".bin"));
-}
+/// Works out what a copy may allow, given where it will lie.
+class CopyModes {
+ public:
+  CopyModes(const Path& source, const Path& target) : source_(real_path(source)) {
+    Path existing = real_path(target);
+    // A target that exists keeps its own mode, so its files must keep out whom the source does.
+    if (may_exist(existing)) gate_ = passed_by(stat_of(source_).st_mode);
+    while (!is_folder(existing)) existing = existing.parent_path();
+    const struct stat parent = stat_of(existing);
+    group_ = (parent.st_mode & S_ISGID) != 0 ? parent.st_gid : getegid();
+  }
 
-struct Walk {
-  const Path& source;
+  /// For a copy in folders like its own.
+  OtherFiles::Mode in_place(const Path& path) const {
+    return static_cast<OtherFiles::Mode>(allowed(path) & gate_);
+  }
+
+  /// For a copy that leaves behind the folders that guarded it.
+  OtherFiles::Mode moved(const Path& path) const {
+    const Path real = real_path(path);
+    OtherFiles::Mode mode = in_place(real);
+    for (Path folder = real.parent_path(); !is_within(source_, folder);
+         folder = folder.parent_path()) {
+      mode &= static_cast<OtherFiles::Mode>(passed_by(allowed(folder)));
+    }
+    return mode;
+  }
+
+ private:
+  /// All the bits of those who may enter a folder.
+  static mode_t passed_by(mode_t folder) {
+    return S_IRWXU | ((folder & S_IXGRP) != 0 ? S_IRWXG : 0) |
+           ((folder & S_IXOTH) != 0 ? S_IRWXO : 0);
+  }
+
+  /// The copy's group may be another, which then gets no more than everybody had.
+  mode_t allowed(const Path& path) const {
+    const struct stat file = stat_of(path);
+    const mode_t group = file.st_gid == group_ ? S_IRWXG : (file.st_mode & S_IRWXO) << 3;
+    return file.st_mode & (S_IRWXU | group | S_IRWXO);
+  }
+
+  Path source_;
+  mode_t gate_ = 0777;
+  gid_t group_ = 0;
+};
+
+struct OtherFilesWalk {
+  OtherFiles& files;
   const std::set<std::string>& converted;
-  const Path& target;
-  Path real_target = resolved(target);
+  const std::set<std::string>& written;
+  Path real_source = real_path(files.source);
+  Path real_target = real_path(files.target);
+  std::optional<Path> blobs = snapshot_blobs(real_source);
+  CopyModes modes{files.source, files.target};
   std::vector<Path> ancestors = {};
   Index entries = 0;
-  OtherFiles files = {};
 
-  /// `prefix` is empty, or ends in a slash.
-  void visit(const std::string& prefix) {
-    const Path folder = resolved(source / prefix);
-    const std::string shown = printable((source / prefix).string());
-    if (std::count(ancestors.begin(), ancestors.end(), folder) != 0) {
-      fail(Status::invalid_file, "{}: is a link to a folder that holds it", shown);
+  /// `prefix` is empty, or ends in a slash. Returns whether the folder has any entry.
+  bool visit_folder(const std::string& prefix, bool is_carried) {
+    const Path folder = files.source / prefix;
+    const Path real = real_path(folder);
+    if (std::count(ancestors.begin(), ancestors.end(), real) != 0) {
+      fail_at({folder}, Status::invalid_file, "is a link to a folder that holds it");
     }
-    if (is_within(real_target, folder)) {
-      fail(Status::invalid_file, "{}: is inside the source {}, which is never changed",
-           printable(target.string()), shown);
+    if (is_within(real_target, real)) {
+      fail_at({files.target}, Status::invalid_file,
+              "is inside the source {}, which is never changed", printable(folder.string()));
     }
-    if (ancestors.size() > kMaxFolderDepth || entries > kMaxFiles) {
-      fail(Status::invalid_file, "{}: expected at most {} files, at most {} folders deep", shown,
-           kMaxFiles, kMaxFolderDepth);
+    const auto listing = read_folder(folder, kMaxCopiedEntries);
+    entries += static_cast<Index>(listing.size());
+    if (ancestors.size() > kMaxCopiedDepth || entries > kMaxCopiedEntries) {
+      fail_at({folder}, Status::invalid_file, "expected at most {} files, at most {} folders deep",
+              kMaxCopiedEntries, kMaxCopiedDepth);
     }
-    const auto next = converted.lower_bound(prefix);
-    const bool holds_weights = next != converted.end() && starts_with(*next, prefix);
-    ancestors.push_back(folder);
-    for (const std::string& name : list_folder(source / prefix)) {
-      const std::string file = prefix + name;
-      ++entries;
-      if (converted.count(file) != 0) continue;
-      if (holds_weights && is_left_out(name)) {
-        files.left_out.push_back(file);
-      } else if (is_folder(source / file)) {
-        visit(file + "/");
-      } else {
-        files.copied.push_back(file);
-      }
-    }
+    ancestors.push_back(real);
+    for (const auto& entry : listing) visit(prefix + entry.path().filename().string(), is_carried);
     ancestors.pop_back();
+    return !listing.empty();
+  }
+
+  void visit(const std::string& name, bool is_carried) {
+    const Path path = files.source / name;
+    check_interrupt();
+    if (converted.count(name) != 0) return;
+    const bool is_output = written.count(name) != 0 || has_name_below(written, name);
+    if (has_name_below(converted, name)) {
+      // A rank's folder. In another layout or TP it would pass for a rank that is not there.
+      if (is_output) files.folders.push_back(name);
+      files.modes[name] = modes.moved(path);
+      visit_folder(name + "/", is_output);
+      return;
+    }
+    if (!is_carried || is_output || is_never_copied(path.filename())) {
+      files.left_out.push_back(name);
+      return;
+    }
+    const Path real = destination(path);
+    const Path inner = real.lexically_relative(real_source);
+    const bool is_ours = is_within(real, real_source)
+                             ? std::none_of(inner.begin(), inner.end(), is_never_copied)
+                             : blobs && is_within(real, *blobs);
+    if (is_ours) {
+      carry(name);
+      files.modes[name] = inner == name ? modes.in_place(path) : modes.moved(path);
+    } else {
+      files.links.push_back({name, real});
+    }
+  }
+
+  /// Where a path leads, even if nothing is there or we may not look.
+  static Path destination(const Path& path) {
+    std::error_code error;
+    Path real = std::filesystem::canonical(path, error);
+    if (!error) return real;
+    const Path link = std::filesystem::read_symlink(path, error);
+    if (error) return real_path(path);
+    const Path joined = real_path(path.parent_path()) / link;
+    real = std::filesystem::weakly_canonical(joined, error);
+    return error ? joined : real;
+  }
+
+  void carry(const std::string& name) {
+    const Path path = files.source / name;
+    const struct stat file = stat_of(path);
+    if (S_ISREG(file.st_mode)) {
+      files.copied.push_back(name);
+      files.bytes += file.st_size;
+    } else if (S_ISDIR(file.st_mode)) {
+      files.folders.push_back(name);
+      const std::size_t before = carried();
+      if (visit_folder(name + "/", true) && carried() == before) files.folders.pop_back();
+    } else {
+      fail_at({path}, Status::invalid_file,
+              "cannot be copied, as it is a pipe, a socket or a device; move it out of the source");
+    }
+  }
+
+  std::size_t carried() const {
+    return files.folders.size() + files.copied.size() + files.links.size();
   }
 };
 
 }  // namespace
 
+OtherFiles::Mode OtherFiles::mode_of(const std::set<std::string>& names) const {
+  const CopyModes rule(source, target);
+  auto mode = static_cast<Mode>(0666);
+  for (const std::string& name : names) mode &= rule.moved(source / name);
+  return mode;
+}
+
 OtherFiles find_other_files(const Path& source, const std::set<std::string>& converted,
-                            const Path& target) {
-  Walk walk{source, converted, target};
-  walk.visit("");
-  return std::move(walk.files);
+                            const std::set<std::string>& written, const Path& target) {
+  OtherFiles files{source, target};
+  OtherFilesWalk walk{files, converted, written};
+  files.folder_mode = walk.modes.in_place(source);
+  walk.visit_folder("", true);
+  return files;
+}
+
+void copy_other_files(const OtherFiles& files, OutputDirectory& output,
+                      const std::function<void(Index)>& advance) {
+  constexpr Index kPieceBytes = Index{16} << 20;
+  for (const std::string& name : files.folders) output.folder(name, files.modes.at(name));
+  for (const auto& [name, target] : files.links) output.link(name, target);
+  for (const std::string& name : files.copied) {
+    const Blob bytes = InputFile(files.source / name).bytes();
+    OutputFile copy(output.file(name), files.modes.at(name));
+    for (Index offset = 0; offset < bytes.size(); offset += kPieceBytes) {
+      check_interrupt();
+      const Blob piece = bytes.slice(offset, std::min(kPieceBytes, bytes.size() - offset));
+      copy.write(Bytes(piece));
+      piece.drop_pages();
+      advance(piece.size());
+    }
+    copy.commit();
+  }
 }
 
 }  // namespace linsparse::files::checkpoint
