@@ -30,4 +30,7 @@ class InterruptScope {
   std::atomic<bool> stopped_{false};
 };
 
+/// Throws `Interrupted` if this thread should stop. It takes a few nanoseconds, for long loops.
+void check_interrupt();
+
 }  // namespace linsparse

@@ -1,14 +1,10 @@
-// The library's side of `InterruptScope`.
+// The library's side of `InterruptScope`. `parallel_for` calls `check_interrupt` between tasks; any
+// other loop that may run for a tenth of a second calls it itself.
 #pragma once
 
 #include "linsparse/interrupt.h"
 
 namespace linsparse {
-
-/// Throws `Interrupted` if the call that this thread works for should stop. It takes a few
-/// nanoseconds. `parallel_for` calls it between tasks; any other loop that may run for a tenth of a
-/// second calls it itself.
-void check_interrupt();
 
 /// Lets a helping thread see that its caller has stopped.
 class InterruptWatch {

@@ -20,6 +20,7 @@ def test_every_entry_gives_the_formula(problem, kernels):
     assert_same(accumulators, problem.accumulators)
     assert_same(linsparse.dequantize(accumulators, deq_scale, kernels=kernels), problem.output)
     assert_same(linsparse.decompress(weight, index, 150, 300, kernels=kernels), problem.dense)
+    assert_same(linsparse.compress(problem.dense, kernels=kernels)[0], weight)
 
 
 def test_reference(problem):
@@ -34,6 +35,31 @@ def test_torch_npu_order(problem):
     x, weight, bias, deq_scale, index = problem.inputs.values()
     output = linsparse.npu_matmul_compress_dequant(x, weight, index, bias[None], deq_scale[None])
     assert_same(output, problem.output)
+
+
+def test_torch_npu_refusals(make_problem):
+    problem = make_problem(2, 128, 320)
+    x, weight, bias, deq_scale, index = problem.inputs.values()
+    good = dict(x1=x, x2=weight, compress_index=index, bias=bias[None], scale=deq_scale[None])
+
+    def run(**changes):
+        return linsparse.npu_matmul_compress_dequant(**{**good, **changes})
+
+    assert_same(run(strict=True, offsetW=None, offsetX=0), problem.output)
+    for name, value in [("offsetW", np.zeros(128, np.int8)), ("offsetX", 1)]:
+        with pytest.raises(linsparse.Error, match=f"^{name}: expected None"):
+            run(**{name: value})
+    for name, value, fault in [
+        ("x1", x[None], r"\[m, k\]"),
+        ("x2", weight.view(np.uint8), "x2: expected int8"),
+        ("compress_index", index.view(np.uint8), "compress_index: expected int8"),
+        ("bias", bias, r"bias: expected shape \[1, 128\]"),
+        ("scale", deq_scale, r"scale: expected shape \[1, 128\]"),
+        ("scale", deq_scale[None].view(np.int64), "scale: expected uint64"),
+    ]:
+        assert run(**{name: value}).tobytes() == problem.output.tobytes()
+        with pytest.raises(linsparse.Error, match=fault):
+            run(strict=True, **{name: value})
 
 
 def test_rank_three(problem):
@@ -99,9 +125,21 @@ def test_scale_bits_switch(problem):
     assert_same(problem.run(numerics=Numerics(scale_bits=19)), problem.run(deq_scale=cut))
 
 
+def test_overflow_switch(problem):
+    huge = linsparse.make_deq_scale(1e30)
+    assert np.isinf(problem.run(deq_scale=huge, numerics=Numerics(overflow="infinity"))).any()
+    saturated = problem.run(deq_scale=huge, numerics=Numerics("ieee", overflow="saturate"))
+    assert abs(saturated).max() == 65504
+    assert (Numerics().overflow, Numerics("ieee").overflow) == ("saturate", "infinity")
+    assert len({Numerics(), Numerics(overflow="saturate"), Numerics(overflow="infinity")}) == 2
+    with pytest.raises(linsparse.Error, match="overflow"):
+        Numerics(overflow="wrap")
+
+
 def test_numerics_is_a_value():
-    numerics = Numerics("ieee", 19, "round16")
-    assert (numerics.model, numerics.scale_bits, numerics.accumulator) == ("ieee", 19, "round16")
+    numerics = Numerics("ieee", 19, "half_up16", "saturate")
+    assert (numerics.model, numerics.scale_bits) == ("ieee", 19)
+    assert (numerics.accumulator, numerics.overflow) == ("half_up16", "saturate")
     for same in [eval(repr(numerics)), pickle.loads(pickle.dumps(numerics)), copy.copy(numerics)]:
         assert same == numerics
         assert hash(same) == hash(numerics)
@@ -151,3 +189,12 @@ def test_corruption_is_a_value_error_with_a_status(problem):
         assert error.status is Status.CORRUPT_WEIGHT
         assert error.status == 1002
         assert str(error) == caught.value.args[0]
+        assert (error.file, error.tensor, error.block) == (None, "weight", 0)
+        assert str(error).endswith(f": {error.cause}")
+
+
+def test_an_error_names_its_argument(problem):
+    with pytest.raises(linsparse.Error) as caught:
+        problem.run(bias=problem.bias.astype(np.int64))
+    error = caught.value
+    assert (error.tensor, error.block, error.cause) == ("bias", None, "expected int32, found int64")

@@ -10,7 +10,7 @@ import pytest
 import linsparse
 
 ROOT = Path(__file__).parents[2]
-PAGES = [*sorted(ROOT.glob("README*.md")), ROOT / "docs" / "python.md"]
+PAGES = [ROOT / page for page in ["README.md", "README.zh-CN.md", "docs/python.md"]]
 
 
 def test_torch_is_never_imported():
@@ -31,6 +31,15 @@ except linsparse.Error:
     print("refused")
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "refused\n"
+
+
+def test_the_torch_module_is_imported_on_first_use():
+    script = """
+import sys, types, linsparse
+sys.modules["linsparse.torch"] = types.SimpleNamespace(load="found")
+print(linsparse.torch.load, hasattr(linsparse, "nonesuch"))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "found False\n"
 
 
 @pytest.mark.parametrize("module", [linsparse, linsparse.reference])

@@ -36,6 +36,32 @@ def test_tensors_give_tensors(problem, tensors):
     assert_tensor(linsparse.reference.linear(x, dense, bias, deq_scale), problem.output)
 
 
+def test_uint64_scales(make_problem):
+    problem = make_problem(2, 128, 320)
+    x, weight, bias, deq_scale, index = map(torch.tensor, problem.inputs.values())
+    assert deq_scale.dtype == torch.uint64
+    inputs = (x, weight, index, bias[None], deq_scale[None])
+    assert_tensor(linsparse.npu_matmul_compress_dequant(*inputs, strict=True), problem.output)
+    assert_same(problem.run(deq_scale=torch.stack([deq_scale] * 2, 1)[:, 0]), problem.output)
+
+
+def test_float16_activations(problem, tensors):
+    x = torch.linspace(-3, 3, 1800).reshape(2, 3, 300).half().requires_grad_()
+    scale, offset = torch.tensor([0.03]).half(), torch.tensor([4.0])
+    quantized = linsparse.reference.quantize(x.detach().numpy(), 0.03, 4)
+    assert_tensor(linsparse.quantize(x, scale, offset), quantized)
+    layer = linsparse.Layer.from_dense(
+        torch.tensor(problem.dense),
+        tensors["bias"],
+        tensors["deq_scale"],
+        input_scale=scale,
+        input_offset=offset,
+    )
+    expected = problem.run(x=quantized)
+    assert_tensor(layer(x), expected)
+    assert_tensor(layer(x.transpose(0, 1), threads=2), expected.swapaxes(0, 1))
+
+
 def test_x_alone_decides_the_kind(problem, tensors):
     assert_tensor(problem.run(x=tensors.pop("x")), problem.output)
     assert type(problem.run(**tensors)) is np.ndarray

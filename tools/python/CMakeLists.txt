@@ -1,4 +1,5 @@
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module
+  ${SKBUILD_SABI_COMPONENT})
 if(NOT nanobind_DIR)
   execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
     OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
@@ -6,7 +7,8 @@ endif()
 find_package(nanobind CONFIG REQUIRED)
 
 linsparse_glob_sources(module_sources .)
-nanobind_add_module(linsparse_python NB_SUPPRESS_WARNINGS ${module_sources})
+# nanobind has the stable ABI from Python 3.12 on, and uses it if the wheel asks for it.
+nanobind_add_module(linsparse_python STABLE_ABI NB_SUPPRESS_WARNINGS ${module_sources})
 linsparse_configure_target(linsparse_python)
 target_include_directories(linsparse_python PRIVATE ${PROJECT_SOURCE_DIR}/tools)
 target_link_libraries(linsparse_python PRIVATE linsparse::files)

@@ -1,13 +1,13 @@
 #include "python/arrays.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <map>
 
-#include "linsparse/blocks.h"
-#include "python/arguments.h"
-#include "support/text.h"
+#include "python/gil.h"
 
 namespace linsparse::python {
 namespace {
@@ -28,6 +28,7 @@ struct Torch {
   nb::handle tensor_type;
   nb::handle to_dlpack;  // Several microseconds quicker than Tensor.__dlpack__.
   nb::handle from_numpy;
+  nb::handle contiguous_format;
 } torch;
 
 // Whoever holds a tensor has imported torch, so we never need to.
@@ -37,16 +38,14 @@ bool is_tensor(nb::handle object) {
     if (!module.is_valid() || !nb::hasattr(module, "Tensor")) return false;
     torch = {nb::getattr(module, "Tensor").release(),
              nb::getattr(nb::module_::import_("torch.utils.dlpack"), "to_dlpack").release(),
-             nb::getattr(module, "from_numpy").release()};
+             nb::getattr(module, "from_numpy").release(),
+             nb::getattr(module, "contiguous_format").release()};
   }
   return nb::isinstance(object, torch.tensor_type);
 }
 
-std::string str(nb::handle object) { return nb::str(object).c_str(); }
-
-std::string name(DType dtype) {
-  const char* kind = dtype.code == Code::Float ? "float" : dtype.code == Code::Int ? "int" : "uint";
-  return text("{}{}", kind, dtype.bits);
+std::string str(nb::handle object) {
+  return call_python([&] { return nb::str(object); }).c_str();
 }
 
 nb::handle numpy_dtype(DType dtype) {
@@ -65,10 +64,29 @@ DType buffer_dtype(std::string_view letter, Index item_size) {
   if (is_one_of("bhilq")) return {Code::Int, bits};
   if (is_one_of("BHILQ")) return {Code::UInt, bits};
   if (is_one_of("efd")) return {Code::Float, bits};
+  if (letter == "?") return {Code::Bool, bits};
+  if (letter == "Zf") return {Code::Complex, bits};
   return kOtherDType;
 }
 
 }  // namespace
+
+std::string name(DType dtype) {
+  switch (dtype.code) {
+    case Code::Int:
+      return fmt::format("int{}", dtype.bits);
+    case Code::UInt:
+      return fmt::format("uint{}", dtype.bits);
+    case Code::Float:
+      return fmt::format("float{}", dtype.bits);
+    case Code::Bfloat:
+      return fmt::format("bfloat{}", dtype.bits);
+    case Code::Complex:
+      return fmt::format("complex{}", dtype.bits);
+    default:
+      return dtype == DType{Code::Bool, 8} ? "bool" : "";
+  }
+}
 
 void import_numpy() {
   const nb::module_ module = nb::module_::import_("numpy");
@@ -76,7 +94,14 @@ void import_numpy() {
            nb::getattr(module, "dtype").release()};
 }
 
-nb::object to_torch(nb::handle array) { return torch.from_numpy(array); }
+nb::object to_torch(nb::handle array) {
+  return call_python([&] { return torch.from_numpy(array); });
+}
+
+nb::object number_as(const char* type, nb::handle value) {
+  if (!PyFloat_CheckExact(value.ptr()) && !PyLong_CheckExact(value.ptr())) return nb::borrow(value);
+  return call_python([&] { return numpy.array(value, type); });
+}
 
 nb::object wrap(void* data, nb::handle owner, DType dtype, const Shape& shape,
                 Framework framework) {
@@ -97,18 +122,19 @@ Array::Array(std::string_view argument, nb::handle object)
     : argument_(argument), object_(nb::borrow(object)) {
   if (PyObject_CheckBuffer(object.ptr()) != 0) {
     open_buffer();
-  } else if (is_tensor(object)) {
+  } else if (call_python([&] { return is_tensor(object); })) {
     open_tensor();
   } else {
-    refuse_type(Status::invalid_tensor_ini_match, argument, "a NumPy array or a torch tensor",
-                object);
+    refuse(Status::invalid_tensor_ini_match,
+           fmt::format("expected a NumPy array or a torch tensor, found {}",
+                       nb::inst_name(object).c_str()));
   }
 }
 
 Array Array::empty(DType dtype, const Shape& shape, Framework framework) {
   nb::list sizes;
   for (const std::int64_t size : shape) sizes.append(size);
-  Array array("output", numpy.empty(sizes, numpy_dtype(dtype)));
+  Array array("output", call_python([&] { return numpy.empty(sizes, numpy_dtype(dtype)); }));
   array.framework_ = framework;
   return array;
 }
@@ -121,8 +147,7 @@ void Array::open_buffer() {
   buffer_.reset(new Py_buffer{});
   if (PyObject_GetBuffer(object_.ptr(), buffer_.get(), PyBUF_RECORDS_RO) != 0) {
     const nb::python_error error;
-    fail(Status::invalid_tensor_ini_match, "{}: expected an array of numbers: {}", argument_,
-         str(error.value()));
+    refuse(Status::invalid_tensor_ini_match, "expected an array of numbers: " + str(error.value()));
   }
   std::string_view format = buffer_->format == nullptr ? "B" : buffer_->format;
   swapped_ = format.find_first_of(PY_LITTLE_ENDIAN ? ">!" : "<") == 0;
@@ -142,16 +167,17 @@ void Array::open_tensor() {
   framework_ = Framework::torch;
   std::string fault;
   try {
-    tensor_ = nb::cast<nb::ndarray<nb::ro>>(torch.to_dlpack(object_), false);
+    tensor_ =
+        nb::cast<nb::ndarray<nb::ro>>(call_python([&] { return torch.to_dlpack(object_); }), false);
   } catch (const nb::python_error& error) {
-    fault = text(" ({})", str(error.value()));
+    fault = fmt::format(" ({})", str(error.value()));
   }
   // A fake tensor reports the CPU, and has no memory.
   if (!tensor_.is_valid() || tensor_.device_type() != nb::device::cpu::value ||
       (tensor_.data() == nullptr && tensor_.size() != 0)) {
-    fail(Status::invalid_tensor_ini_match,
-         "{}: expected a dense tensor in CPU memory, found a {} one on {}{}", argument_,
-         str(object_.attr("layout")), str(object_.attr("device")), fault);
+    refuse(Status::invalid_tensor_ini_match,
+           fmt::format("expected a dense tensor in CPU memory, found a {} one on {}{}",
+                       str(object_.attr("layout")), str(object_.attr("device")), fault));
   }
   data_ = const_cast<void*>(tensor_.data());
   dtype_ = {static_cast<Code>(tensor_.dtype().code), tensor_.dtype().bits};
@@ -161,11 +187,12 @@ void Array::open_tensor() {
 }
 
 void Array::replace_with_copy() {
-  const Framework framework = framework_;
-  const nb::object source = buffer_ ? nb::steal(PyMemoryView_FromObject(object_.ptr()))
-                                    : object_.attr("detach")().attr("numpy")();
-  *this = Array(argument_, numpy.array(source, numpy_dtype(dtype_), "order"_a = "C"));
-  framework_ = framework;
+  *this = Array(argument_, call_python([&] {
+                  if (!buffer_)
+                    return object_.attr("clone")("memory_format"_a = torch.contiguous_format);
+                  const nb::object memory = nb::steal(PyMemoryView_FromObject(object_.ptr()));
+                  return numpy.array(memory, numpy_dtype(dtype_), "order"_a = "C");
+                }));
 }
 
 Index Array::size() const {
@@ -209,23 +236,23 @@ Array::Layout Array::layout() {
 }
 
 Array::Layout Array::writable_layout() {
-  const auto refuse = [&](std::string_view found) {
-    fail(Status::invalid_param, "{}: expected a writable array, found {}", argument_, found);
+  const auto refuse_as = [&](const std::string& found) {
+    refuse(Status::invalid_param, "expected a writable array, found " + found);
   };
-  if (read_only_) refuse("a read-only one");
-  if (!is_native() || !row_stride()) refuse("one that is unaligned, byte-swapped or uneven");
+  if (read_only_) refuse_as("a read-only one");
+  if (!is_native() || !row_stride()) refuse_as("one that is unaligned, byte-swapped or uneven");
   const Layout result = layout();
   const Index down = std::abs(result.row_stride);
   const Index across = std::abs(result.col_stride);
   const bool rows_apart = result.rows == 1 || down > (result.cols - 1) * across;
   const bool cols_apart = result.cols == 1 || across > (result.rows - 1) * down;
   if (!(rows_apart && across != 0) && !(cols_apart && down != 0)) {
-    refuse("one whose strides overlap, as a broadcast's do");
+    refuse_as("one whose strides overlap, as a broadcast's do");
   }
   return result;
 }
 
-const void* Array::contiguous_data() {
+void* Array::contiguous_data() {
   if (size() != 0 && (!is_native() || !is_contiguous())) {
     detail::checked_cols(argument_, 1, size());
     replace_with_copy();
@@ -273,26 +300,27 @@ bool Array::may_overlap(const Array& other) const {
   return first < other_last && other_first < last;
 }
 
+void Array::refuse(Status status, std::string cause) const {
+  throw Error(status, std::move(cause), {"", std::string(argument_)});
+}
+
+void Array::refuse_dtype(std::string_view expected, std::string_view advice) const {
+  const nb::object found = nb::getattr(object_, "dtype", nb::inst_name(object_));
+  refuse(Status::invalid_tensor_ini_match,
+         fmt::format("expected {}, found {}{}", expected, str(found), advice));
+}
+
 void Array::check_dtype(DType expected, DType alternative, std::string_view advice) const {
   if (dtype_ == expected || dtype_ == alternative) return;
-  const nb::object found = nb::getattr(object_, "dtype", nb::inst_name(object_));
-  fail(Status::invalid_tensor_ini_match, "{}: expected {}{}, found {}{}", argument_, name(expected),
-       alternative == expected ? "" : " or " + name(alternative), str(found), advice);
+  refuse_dtype(name(expected) + (alternative == expected ? "" : " or " + name(alternative)),
+               advice);
 }
 
 void Array::check_rank(std::size_t rank) const {
   if (shape_.size() != rank) {
-    fail(Status::invalid_tensor_dim, "{}: expected rank {}, found shape {}", argument_, rank,
-         to_string(shape_));
+    refuse(Status::invalid_tensor_dim,
+           fmt::format("expected rank {}, found shape {}", rank, to_string(shape_)));
   }
-}
-
-CompressedArgument::CompressedArgument(nb::handle weight_object, nb::handle index_object,
-                                       nb::handle n, nb::handle k)
-    : weight("weight", weight_object),
-      index("index", index_object),
-      view{weight.bytes(), index.bytes(), to_index("n", n), to_index("k", k)} {
-  check_index(view);
 }
 
 }  // namespace linsparse::python

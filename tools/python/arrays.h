@@ -31,6 +31,9 @@ struct DType {
   bool operator==(const DType& other) const { return code == other.code && bits == other.bits; }
 };
 
+/// As in NumPy and PyTorch, such as "int8".
+std::string name(DType dtype);
+
 template <class T>
 inline constexpr DType kDType{!std::is_integral_v<T> ? nb::dlpack::dtype_code::Float
                               : std::is_signed_v<T>  ? nb::dlpack::dtype_code::Int
@@ -55,6 +58,11 @@ class Array {
 
   const Shape& shape() const { return shape_; }
   Framework framework() const { return framework_; }
+  DType dtype() const { return dtype_; }
+  template <class T>
+  bool holds() const {
+    return dtype_ == kDType<T>;
+  }
 
   /// The Python object, to return it.
   nb::object object() const;
@@ -94,6 +102,9 @@ class Array {
     return {static_cast<const T*>(contiguous_data()), size()};
   }
 
+  /// The same, whatever the type.
+  void* contiguous_data();
+
   /// A weight or an index: int8 or uint8, of rank 1.
   Bytes bytes();
   /// int32, `[n]` or `[1, n]`.
@@ -105,6 +116,10 @@ class Array {
 
   /// Whether the address ranges of the two meet.
   bool may_overlap(const Array& other) const;
+
+  /// Throws an `Error` whose tensor is this argument.
+  [[noreturn]] void refuse(Status status, std::string cause) const;
+  [[noreturn]] void refuse_dtype(std::string_view expected, std::string_view advice = {}) const;
 
  private:
   struct Layout {
@@ -130,7 +145,6 @@ class Array {
   std::optional<Index> row_stride() const;
   Layout layout();
   Layout writable_layout();
-  const void* contiguous_data();
   std::pair<std::uintptr_t, std::uintptr_t> address_range() const;
 
   void check_dtype(DType expected) const { check_dtype(expected, expected); }
@@ -150,26 +164,9 @@ class Array {
   bool read_only_ = false;
 };
 
-/// An optional bias argument.
-class BiasArgument {
- public:
-  explicit BiasArgument(nb::handle bias)
-      : array_(bias.is_none() ? nullptr : std::make_unique<Array>("bias", bias)) {}
-
-  Bias values() { return array_ ? array_->bias() : Bias(); }
-
- private:
-  std::unique_ptr<Array> array_;
-};
-
-/// The arguments weight, index, n and k, checked before anything is allocated for their size.
-struct CompressedArgument {
-  CompressedArgument(nb::handle weight_object, nb::handle index_object, nb::handle n, nb::handle k);
-
-  Array weight;
-  Array index;
-  CompressedView view;
-};
+/// A Python int or float as a NumPy scalar of this type, since like NumPy we take it to have no
+/// width of its own. Anything else as it is.
+nb::object number_as(const char* type, nb::handle value);
 
 /// A tensor over a NumPy array. Only for a call that was given a tensor.
 nb::object to_torch(nb::handle array);

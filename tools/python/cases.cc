@@ -1,14 +1,15 @@
 // linsparse.testing: making cases, and judging outputs in memory and in folders.
+#include <fmt/format.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
 #include "python/bindings.h"
+#include "python/operands.h"
 #include "python/paths.h"
 #include "python/results.h"
 #include "replay/case_folders.h"
 #include "replay/replay.h"
-#include "support/text.h"
 
 namespace linsparse::python {
 namespace {
@@ -19,17 +20,12 @@ Tolerance to_tolerance(nb::handle tolerance) {
   return parse_tolerance(to_text("tolerance", tolerance));
 }
 
-std::uint64_t to_seed(nb::handle seed) {
-  const Index value = to_index("seed", seed);
-  if (value < 0) fail(Status::invalid_param, "seed: expected 0 or more, found {}", value);
-  return value;
-}
-
 HalfView output_rows(Array& actual, const Shape& shape) {
   const HalfView rows = actual.rows<Half>();
   if (actual.shape() != shape) {
-    fail(Status::invalid_tensor_dim, "actual: expected shape {}, found {}", to_string(shape),
-         to_string(actual.shape()));
+    actual.refuse(
+        Status::invalid_tensor_dim,
+        fmt::format("expected shape {}, found {}", to_string(shape), to_string(actual.shape())));
   }
   return rows;
 }
@@ -53,18 +49,15 @@ Verdict identify_arrays(const PyArray& x, const PyBytes& weight, const PyArray& 
                         const PyInt& threads) {
   const Options options = to_options(threads, nb::none());
   Array x_array("x", x);
-  Array weight_array("weight", weight);
-  BiasArgument bias_array(bias);
-  Array scale_array("deq_scale", deq_scale);
-  Array index_array("index", index);
+  const CompressedArgument compressed({"weight", weight}, {"index", index});
+  const ColumnsArgument columns(bias, {"deq_scale", deq_scale});
   Array actual_array("actual", actual);
   const Int8View rows = x_array.rows<std::int8_t>();
-  const Bias biases = bias_array.values();
-  const DeqScales scales = scale_array.deq_scales();
-  const CompressedView compressed{weight_array.bytes(), index_array.bytes(),
-                                  column_count(biases, scales), rows.cols()};
-  const HalfView output = output_rows(actual_array, output_shape(x_array.shape(), compressed.n));
-  return without_gil([&] { return identify(rows, compressed, biases, scales, output, options); });
+  const CompressedView view = compressed.view(columns.n(), rows.cols());
+  const HalfView output = output_rows(actual_array, output_shape(x_array.shape(), view.n));
+  return without_gil([&] {
+    return identify(rows, view, columns.bias.values, columns.deq_scale, output, options);
+  });
 }
 
 PyNumpyArray expected_output(const Case& inputs, const PyNumerics& numerics) {
@@ -127,7 +120,7 @@ void bind_case(nb::module_& module) {
       .def("check", &check_case, "actual"_a, nb::kw_only(), "numerics"_a = "documented",
            "tolerance"_a = "exact", "Judges a backend's output.")
       .def("__repr__", [](const Case& self) {
-        return text("<Case {}: x {}, n={}>", self.name, to_string(self.x_shape), self.n);
+        return fmt::format("<Case {}: x {}, n={}>", self.name, to_string(self.x_shape), self.n);
       });
 
   module.def(
@@ -155,7 +148,7 @@ void bind_case(nb::module_& module) {
       },
       nb::kw_only(), "m"_a, "k"_a, "n"_a, "distribution"_a = "bell", "mode"_a = "low",
       "seed"_a = kDefaultSeed,
-      "A case of any shape, whose weight is 'bell', 'pruned', 'sparse' or 'uniform'.");
+      "A case of any shape, whose weight is 'lowbit', 'm6', 'bell', 'pruned', 'sparse' or 'uniform'.");
 }
 
 void bind_folders(nb::module_& module) {

@@ -1,26 +1,38 @@
 // linsparse._core, which linsparse/__init__.py exports from.
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
-#include <cstring>
-
 #include "linsparse/options.h"
 #include "python/arrays.h"
 #include "python/bindings.h"
+#include "python/gil.h"
 
 namespace linsparse::python {
 namespace {
+
+/// A name from a file need not be UTF-8.
+nb::object decoded(std::string_view bytes, const char* errors = "replace") {
+  return nb::steal(PyUnicode_DecodeUTF8(bytes.data(), bytes.size(), errors));
+}
+
+void set_error(const Error& error) {
+  using namespace nb::literals;
+  const nb::object type = nb::module_::import_("linsparse._error").attr("Error");
+  const nb::object raised =
+      type(decoded(error.what()), error.status(), "cause"_a = decoded(error.cause()),
+           "file"_a = error.file().empty() ? nb::none() : decoded(error.file(), "surrogateescape"),
+           "tensor"_a = error.tensor().empty() ? nb::none() : decoded(error.tensor()),
+           "block"_a = error.block());
+  PyErr_SetObject(type.ptr(), raised.ptr());
+}
 
 void raise_error(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
   } catch (const Error& error) {
-    // A message may quote a path or a name from a file, which need not be UTF-8.
-    const nb::object message =
-        nb::steal(PyUnicode_DecodeUTF8(error.what(), std::strlen(error.what()), "replace"));
-    const nb::object type = nb::module_::import_("linsparse._error").attr("Error");
-    PyErr_SetObject(type.ptr(), type(message, error.status()).ptr());
+    call_python([&] { set_error(error); });
   }
 }
 
@@ -46,7 +58,8 @@ void bind_machine(nb::module_& module) {
   module.def("version", &version, "The library's version.");
   module.def("available_kernels", &available_kernels,
              "The kernel sets that this CPU can run, best first.");
-  module.def("default_threads", &default_threads, "The cores that this process may use.");
+  module.def("default_threads", &default_threads,
+             "The cores that this process may use, within its cgroup's CPU quota.");
 }
 
 }  // namespace
@@ -61,6 +74,7 @@ NB_MODULE(_core, module) {
   bind_machine(module);
   bind_numerics(module);
   bind_operator(module);
+  bind_layer(module);
   bind_codec(module);
   bind_checkpoint(module);
   bind_reference(module);

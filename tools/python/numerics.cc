@@ -7,7 +7,6 @@
 #include "python/arguments.h"
 #include "python/arrays.h"
 #include "python/bindings.h"
-#include "support/text.h"
 
 namespace linsparse::python {
 namespace {
@@ -16,28 +15,23 @@ using namespace nb::literals;
 
 LINSPARSE_ANNOTATION(PyMultiplier, "ArrayT | float");
 
-Numerics checked_numerics(const PyStr& model, const PyInt& scale_bits, const PyStr& accumulator) {
-  const Numerics numerics{parse_model(to_text("model", model)), to_int("scale_bits", scale_bits),
-                          parse_accumulator(to_text("accumulator", accumulator))};
+void construct(Numerics* self, const PyStr& model, const PyInt& scale_bits,
+               const PyStr& accumulator, const PyStr& overflow) {
+  Numerics numerics{parse_model(to_text("model", model)), to_int("scale_bits", scale_bits),
+                    parse_accumulator(to_text("accumulator", accumulator))};
+  if (!overflow.is_none()) numerics.overflow = parse_overflow(to_text("overflow", overflow));
   check_deq_scales(make_deq_scale(1), numerics);
-  return numerics;
+  new (self) Numerics(numerics);
 }
 
 nb::tuple fields(const Numerics& numerics) {
-  return nb::make_tuple(name(numerics.model), numerics.scale_bits, name(numerics.accumulator));
-}
-
-// Like NumPy, we take a Python number to have no width of its own.
-nb::object as_array(nb::handle multiplier) {
-  if (!PyFloat_CheckExact(multiplier.ptr()) && !PyLong_CheckExact(multiplier.ptr())) {
-    return nb::borrow(multiplier);
-  }
-  return nb::module_::import_("numpy").attr("float32")(multiplier);
+  return nb::make_tuple(name(numerics.model), numerics.scale_bits, name(numerics.accumulator),
+                        name(numerics.effective_overflow()));
 }
 
 PyArrayT make_words(const PyMultiplier& multiplier, const PyInt& shift) {
   const int bits = to_int("shift", shift);
-  Array input("multiplier", as_array(multiplier));
+  Array input("multiplier", number_as("float32", multiplier));
   const Span<const float> multipliers = input.flat<float>();
   std::vector<std::uint64_t> words(multipliers.size());
   without_gil([&] {
@@ -45,7 +39,7 @@ PyArrayT make_words(const PyMultiplier& multiplier, const PyInt& shift) {
                    [&](float value) { return make_deq_scale(value, bits); });
   });
   nb::object result = to_array(std::move(words), input.shape());
-  // torch can do little with uint64, and torch_npu takes int64.
+  // Checkpoints hold int64, and torch can do little with uint64.
   return input.framework() == Framework::torch ? to_torch(result.attr("view")("int64")) : result;
 }
 
@@ -64,15 +58,10 @@ PyArrayT read_multipliers(const PyArrayT& deq_scale) {
 
 void bind_numerics(nb::module_& module) {
   nb::class_<Numerics>(module, "Numerics", nb::is_final(), R"(
-How accumulators become float16: a model, and two switches for what public evidence leaves open.
+How accumulators become float16: a model, and three switches for what public evidence leaves open.
 It is immutable and hashable. No device has checked either model.)")
-      .def(
-          "__init__",
-          [](Numerics* self, const PyStr& model, const PyInt& scale_bits,
-             const PyStr& accumulator) {
-            new (self) Numerics(checked_numerics(model, scale_bits, accumulator));
-          },
-          "model"_a = "documented", "scale_bits"_a = 32, "accumulator"_a = "float32")
+      .def("__init__", &construct, "model"_a = "documented", "scale_bits"_a = 32,
+           "accumulator"_a = "float32", "overflow"_a = nb::none())
       .def_prop_ro(
           "model", [](const Numerics& self) { return name(self.model); },
           "'documented' follows the vendor's manual, and 'ieee' the formula in its tests.")
@@ -80,7 +69,10 @@ It is immutable and hashable. No device has checked either model.)")
               "32, or 19 to clear the multiplier's low 13 bits first.")
       .def_prop_ro(
           "accumulator", [](const Numerics& self) { return name(self.accumulator); },
-          "'float32', or 'round16' or 'truncate16' to keep 16 significant bits.")
+          "'float32', or 'round16', 'truncate16' or 'half_up16' to keep 16 significant bits.")
+      .def_prop_ro(
+          "overflow", [](const Numerics& self) { return name(self.effective_overflow()); },
+          "What float16 does past 65504: 'saturate' or 'infinity'. By default it is the model's.")
       .def(
           "__eq__",
           [](const Numerics& self, nb::handle other) {
@@ -93,8 +85,8 @@ It is immutable and hashable. No device has checked either model.)")
              return nb::make_tuple(nb::type<Numerics>(), fields(self));
            })
       .def("__repr__", [](const Numerics& self) {
-        return text("Numerics(model='{}', scale_bits={}, accumulator='{}')", name(self.model),
-                    self.scale_bits, name(self.accumulator));
+        return nb::str("Numerics(model={!r}, scale_bits={}, accumulator={!r}, overflow={!r})")
+            .format(*fields(self));
       });
 
   module.def("make_deq_scale", &make_words, "multiplier"_a, nb::kw_only(), "shift"_a = 0, R"(

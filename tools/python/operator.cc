@@ -1,30 +1,23 @@
-// The operator: in one call, as a prepared layer, and in stages.
-#include <nanobind/stl/string.h>
+// The operator: in one call, and in stages.
+#include <fmt/format.h>
 
-#include "linsparse/layer.h"
 #include "linsparse/linear_sparse.h"
 #include "linsparse/stages.h"
-#include "python/arguments.h"
-#include "python/arrays.h"
 #include "python/bindings.h"
+#include "python/operands.h"
 #include "python/results.h"
-#include "support/text.h"
 
 namespace linsparse::python {
 namespace {
 
 using namespace nb::literals;
 
-nb::object run_once(Array x, Array weight, BiasArgument bias, Array deq_scale, Array index,
+nb::object run_once(Array x, const CompressedArgument& compressed, const ColumnsArgument& columns,
                     const Options& options) {
-  const Bytes weight_bytes = weight.bytes();
-  const Bias biases = bias.values();
-  const DeqScales scales = deq_scale.deq_scales();
-  const Bytes index_bytes = index.bytes();
-  const Index n = column_count(biases, scales);
+  const Index n = columns.n();
   return product<Half>(x, n, options.strict, [&](Int8View rows, MatrixView<Half> output) {
-    linear_sparse(rows, {weight_bytes, index_bytes, n, rows.cols()}, biases, scales, output,
-                  options);
+    linear_sparse(rows, compressed.view(n, rows.cols()), columns.bias.values, columns.deq_scale,
+                  output, options);
   });
 }
 
@@ -32,39 +25,43 @@ PyArrayT run_in_atb_order(const PyArrayT& x, const PyBytes& weight, const PyArra
                           const PyArray& deq_scale, const PyBytes& index,
                           const PyNumerics& numerics, const PyBool& strict, const PyInt& threads,
                           const PyStr& kernels) {
-  Options options = to_options(threads, kernels, to_numerics(numerics));
-  options.strict = to_bool("strict", strict);
-  return run_once({"x", x}, {"weight", weight}, BiasArgument(bias), {"deq_scale", deq_scale},
-                  {"index", index}, options);
+  const Options options = to_options(threads, kernels, numerics, strict);
+  const CompressedArgument compressed({"weight", weight}, {"index", index});
+  const ColumnsArgument columns(bias, {"deq_scale", deq_scale});
+  return run_once({"x", x}, compressed, columns, options);
+}
+
+void check_as_torch_npu(const CompressedArgument& compressed, const ColumnsArgument& columns) {
+  for (const Array* bytes : {&compressed.weight, &compressed.index}) {
+    if (!bytes->holds<std::int8_t>()) bytes->refuse_dtype("int8 under strict");
+  }
+  if (!columns.scale_array.holds<std::uint64_t>()) {
+    columns.scale_array.refuse_dtype("uint64 under strict", "; convert it with .to(torch.uint64)");
+  }
+  const Shape row{1, columns.n()};
+  for (const Array* values : {&*columns.bias.array, &columns.scale_array}) {
+    if (values->shape() == row) continue;
+    values->refuse(Status::invalid_tensor_dim,
+                   fmt::format("expected shape {} under strict, found {}", to_string(row),
+                               to_string(values->shape())));
+  }
 }
 
 PyArrayT run_in_torch_npu_order(const PyArrayT& x1, const PyBytes& x2,
                                 const PyBytes& compress_index, const PyArray& bias,
-                                const PyArray& scale) {
-  return run_once({"x1", x1}, {"x2", x2}, BiasArgument(bias), {"scale", scale},
-                  {"compress_index", compress_index}, {});
-}
-
-void prepare(Layer* self, const PyBytes& weight, const PyArray& bias, const PyArray& deq_scale,
-             const PyBytes& index, const PyInt& k, const PyNumerics& numerics, const PyBool& strict,
-             const PyInt& threads, const PyStr& kernels) {
-  Options options = to_options(threads, kernels, to_numerics(numerics));
-  options.strict = to_bool("strict", strict);
-  Array weight_array("weight", weight);
-  BiasArgument bias_array(bias);
-  Array scale_array("deq_scale", deq_scale);
-  Array index_array("index", index);
-  const Bias biases = bias_array.values();
-  const DeqScales scales = scale_array.deq_scales();
-  const CompressedView compressed{weight_array.bytes(), index_array.bytes(),
-                                  column_count(biases, scales), to_index("k", k)};
-  without_gil([&] { new (self) Layer(compressed, biases, scales, options); });
-}
-
-PyArrayT run_layer(const Layer& layer, const PyArrayT& x) {
-  Array input("x", x);
-  return product<Half>(input, layer.n(), layer.strict(),
-                       [&](Int8View rows, MatrixView<Half> output) { layer.run(rows, output); });
+                                const PyArray& scale, const PyArray& offset_w,
+                                const PyInt& offset_x, const PyNumerics& numerics,
+                                const PyBool& strict, const PyInt& threads, const PyStr& kernels) {
+  const Options options = to_options(threads, kernels, numerics, strict);
+  if (!offset_w.is_none()) refuse_type("offsetW", "None, as the operator has no offsets", offset_w);
+  if (const Index offset = offset_x.is_none() ? 0 : to_index("offsetX", offset_x); offset != 0) {
+    throw Error(Status::invalid_param,
+                fmt::format("offsetX: expected None or 0, found {}", offset));
+  }
+  const CompressedArgument compressed({"x2", x2}, {"compress_index", compress_index});
+  const ColumnsArgument columns(bias, {"scale", scale});
+  if (options.strict) check_as_torch_npu(compressed, columns);
+  return run_once({"x1", x1}, compressed, columns, options);
 }
 
 PyArrayT run_accumulate(const PyArrayT& x, const PyBytes& weight, const PyArray& bias,
@@ -72,30 +69,22 @@ PyArrayT run_accumulate(const PyArrayT& x, const PyBytes& weight, const PyArray&
                         const PyStr& kernels) {
   const Options options = to_options(threads, kernels, to_numerics(numerics));
   Array input("x", x);
-  Array weight_array("weight", weight);
-  Array bias_array("bias", bias);
-  Array index_array("index", index);
-  const Bytes weight_bytes = weight_array.bytes();
-  const Bias biases = bias_array.bias();
-  const Bytes index_bytes = index_array.bytes();
-  const Index n = biases.size();
+  const CompressedArgument compressed({"weight", weight}, {"index", index});
+  const BiasArgument biases(bias);
+  const Index n = biases.values.size();
   return product<std::int32_t>(input, n, /*strict=*/false, [&](Int8View rows, auto sums) {
-    accumulate(rows, {weight_bytes, index_bytes, n, rows.cols()}, biases, sums, options);
+    accumulate(rows, compressed.view(n, rows.cols()), biases.values, sums, options);
   });
 }
 
 PyArrayT run_dequantize(const PyArrayT& accumulators, const PyArray& deq_scale, const PyArray& bias,
                         const PyNumerics& numerics, const PyInt& threads, const PyStr& kernels) {
   const Options options = to_options(threads, kernels, to_numerics(numerics));
-  Array input("accumulators", accumulators);
-  BiasArgument bias_array(bias);
-  Array scale_array("deq_scale", deq_scale);
-  const MatrixView<const std::int32_t> sums = input.rows<std::int32_t>();
-  const Bias biases = bias_array.values();
-  const DeqScales scales = scale_array.deq_scales();
-  return filled<Half>(input.shape(), input.framework(), [&](MatrixView<Half> output) {
-    dequantize(sums, biases, scales, output, options);
-  });
+  const ColumnsArgument columns(bias, {"deq_scale", deq_scale});
+  return elementwise<Half, std::int32_t>(
+      {"accumulators", accumulators}, [&](auto sums, auto output) {
+        dequantize(sums, columns.bias.values, columns.deq_scale, output, options);
+      });
 }
 
 }  // namespace
@@ -124,24 +113,14 @@ Raises:
     Error: For a wrong type, shape or option, a refused scale, or corrupt bytes.)");
 
   module.def("npu_matmul_compress_dequant", &run_in_torch_npu_order, "x1"_a, "x2"_a,
-             "compress_index"_a, "bias"_a, "scale"_a,
-             "`linear_sparse` with torch_npu's order and names: x1 is x, and x2 the weight.");
+             "compress_index"_a, "bias"_a, "scale"_a, nb::kw_only(), "offsetW"_a = nb::none(),
+             "offsetX"_a = nb::none(), "numerics"_a = "documented", "strict"_a = false,
+             "threads"_a = nb::none(), "kernels"_a = nb::none(), R"(
+`linear_sparse` with torch_npu's order and names: x1 is x, and x2 the weight.
 
-  nb::class_<Layer>(module, "Layer", R"(
-A weight that is checked and decoded once, and then run many times: `layer(x)`.
-
-It keeps nothing of its arguments and never changes, so any number of threads may call it at once.)")
-      .def("__init__", &prepare, "weight"_a, "bias"_a.none(), "deq_scale"_a, "index"_a, "k"_a,
-           nb::kw_only(), "numerics"_a = "documented", "strict"_a = false, "threads"_a = nb::none(),
-           "kernels"_a = nb::none(), "The arguments of `linear_sparse`, with k in place of x.")
-      .def("__call__", &run_layer, "x"_a,
-           "The bits that `linear_sparse` gives for x, which is int8, [m, k] or [b, m, k].")
-      .def_prop_ro("n", &Layer::n, "The output's columns.")
-      .def_prop_ro("k", &Layer::k, "x's columns.")
-      .def_prop_ro("nbytes", &Layer::size_in_bytes, "The memory that the prepared weight takes.")
-      .def("__repr__", [](const Layer& self) {
-        return text("<linsparse.Layer n={} k={}>", self.n(), self.k());
-      });
+As there, `offsetW` must be None, and `offsetX` None or 0. Beside shapes outside the manual's limits,
+`strict` refuses what torch_npu does: x1 of rank 3, bytes that are not int8, a scale that is not
+uint64, and a bias or a scale that is not [1, n].)");
 
   module.def("accumulate", &run_accumulate, "x"_a, "weight"_a, "bias"_a, "index"_a, nb::kw_only(),
              "numerics"_a = "documented", "threads"_a = nb::none(), "kernels"_a = nb::none(), R"(

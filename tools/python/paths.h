@@ -11,7 +11,9 @@ LINSPARSE_ANNOTATION(PyPath, "str | os.PathLike[str]");
 
 inline std::filesystem::path to_path(std::string_view argument, nb::handle value) {
   std::filesystem::path path;
-  if (!nb::try_cast(value, path)) refuse_type(Status::invalid_param, argument, "a path", value);
+  if (!call_python([&] { return nb::try_cast(value, path); })) {
+    refuse_type(argument, "a path", value);
+  }
   return path;
 }
 

@@ -1,4 +1,5 @@
 // linsparse.testing: what comparing, identifying and replaying return.
+#include <fmt/format.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
@@ -7,7 +8,6 @@
 #include "linsparse/cases.h"
 #include "python/bindings.h"
 #include "replay/reports.h"
-#include "support/text.h"
 
 namespace linsparse::python {
 namespace {
@@ -50,8 +50,8 @@ void bind_comparison(nb::module_& module) {
           },
           "How many float16 values apart they are; None for an infinity or a NaN.")
       .def("__repr__", [](const PlacedMismatch& self) {
-        return text("<Mismatch at {}: 0x{:04X} for 0x{:04X}>", to_string(self.position),
-                    self.actual, self.expected);
+        return fmt::format("<Mismatch at {}: 0x{:04X} for 0x{:04X}>", to_string(self.position),
+                           self.actual, self.expected);
       });
 
   nb::class_<Comparison>(module, "Comparison", "True if it passed. `str()` gives the report.")
@@ -69,7 +69,7 @@ void bind_comparison(nb::module_& module) {
       .def("__bool__", [](const Comparison& self) { return self.passed; })
       .def("__str__", [](const Comparison& self) { return report(self); })
       .def("__repr__",
-           [](const Comparison& self) { return text("<Comparison: {}>", summary(self)); });
+           [](const Comparison& self) { return fmt::format("<Comparison: {}>", summary(self)); });
 }
 
 void bind_verdict(nb::module_& module) {
@@ -85,7 +85,8 @@ Which numerics explain some outputs. `+` judges two sets together, and `str()` g
           "__add__", [](Verdict self, const Verdict& other) { return Verdict(self += other); },
           nb::is_operator())
       .def("__str__", [](const Verdict& self) { return report(self); })
-      .def("__repr__", [](const Verdict& self) { return text("<Verdict: {}>", summary(self)); });
+      .def("__repr__",
+           [](const Verdict& self) { return fmt::format("<Verdict: {}>", summary(self)); });
 
   nb::class_<Finding>(module, "Finding",
                       "A case's result: true if it passed. `str()` gives the report.")
@@ -93,8 +94,9 @@ Which numerics explain some outputs. `+` judges two sets together, and `str()` g
       .def_ro("verdict", &Finding::verdict)
       .def("__bool__", [](const Finding& self) { return self.comparison.passed; })
       .def("__str__", [](const Finding& self) { return report(self); })
-      .def("__repr__",
-           [](const Finding& self) { return text("<Finding: {}>", summary(self.comparison)); });
+      .def("__repr__", [](const Finding& self) {
+        return fmt::format("<Finding: {}>", summary(self.comparison));
+      });
 }
 
 void bind_call_results(nb::module_& module) {
@@ -109,7 +111,7 @@ void bind_call_results(nb::module_& module) {
       .def_ro("comparison", &Result::comparison)
       .def_ro("verdict", &Result::verdict)
       .def("__repr__", [](const Result& self) {
-        return text("<Result {}: {}>", self.name, name(self.outcome));
+        return fmt::format("<Result {}: {}>", self.name, name(self.outcome));
       });
 
   nb::class_<Results>(module, "Results", "True if every call passed. `str()` gives the report.")
@@ -122,7 +124,7 @@ void bind_call_results(nb::module_& module) {
       .def("__bool__", &Results::passed)
       .def("__str__", [](const Results& self) { return files::report(self); })
       .def("__repr__",
-           [](const Results& self) { return text("<Results of {}>", files::totals(self)); });
+           [](const Results& self) { return fmt::format("<Results of {}>", files::totals(self)); });
 }
 
 }  // namespace

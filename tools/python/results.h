@@ -15,10 +15,17 @@ nb::object filled(const Shape& shape, Framework framework, const Fill& fill) {
   return result.object();
 }
 
-/// The same in x's kind and shape, with n for k, written by `multiply(Int8View x, MatrixView<T>)`.
-template <class T, class Multiply>
+/// The same in x's kind and shape, written by `convert(MatrixView<const X>, MatrixView<T>)`.
+template <class T, class X, class Convert>
+nb::object elementwise(Array x, const Convert& convert) {
+  const MatrixView<const X> rows = x.rows<X>();
+  return filled<T>(x.shape(), x.framework(), [&](MatrixView<T> output) { convert(rows, output); });
+}
+
+/// The same with n for k.
+template <class T, class X = std::int8_t, class Multiply>
 nb::object product(Array& x, Index n, bool strict, const Multiply& multiply) {
-  const Int8View rows = x.rows<std::int8_t>();
+  const MatrixView<const X> rows = x.rows<X>();
   return filled<T>(output_shape(x.shape(), n, strict), x.framework(),
                    [&](MatrixView<T> output) { multiply(rows, output); });
 }

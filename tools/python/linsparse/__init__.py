@@ -6,6 +6,9 @@
 Arrays are NumPy arrays or CPU torch tensors, with any strides. No value is ever cast.
 """
 
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
 from linsparse import reference, testing
 from linsparse._core import (
     Checkpoint,
@@ -23,6 +26,7 @@ from linsparse._core import (
     linear_sparse,
     make_deq_scale,
     npu_matmul_compress_dequant,
+    quantize,
     read_deq_scale,
 )
 from linsparse._core import version as _version
@@ -47,7 +51,16 @@ __all__ = [
     "linear_sparse",
     "make_deq_scale",
     "npu_matmul_compress_dequant",
+    "quantize",
     "read_deq_scale",
     "reference",
     "testing",
 ]
+
+if not _TYPE_CHECKING:  # A type checker would take any name for valid.
+
+    def __getattr__(name: str) -> object:
+        """Imports `linsparse.torch`, and with it PyTorch, when it is first used."""
+        if name == "torch":
+            return _import_module("linsparse.torch")
+        raise AttributeError(f"module 'linsparse' has no attribute {name!r}")

@@ -3,5 +3,6 @@
 from linsparse._core import reference_accumulate as accumulate
 from linsparse._core import reference_decompress as decompress
 from linsparse._core import reference_linear as linear
+from linsparse._core import reference_quantize as quantize
 
-__all__ = ["accumulate", "decompress", "linear"]
+__all__ = ["accumulate", "decompress", "linear", "quantize"]
