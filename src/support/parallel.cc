@@ -19,6 +19,7 @@
 #include <vector>
 
 #include "linsparse/options.h"
+#include "linsparse/team.h"
 #include "support/cores.h"
 #include "support/text.h"
 
@@ -191,7 +192,26 @@ Pool& pool() {
   return *std::launder(reinterpret_cast<Pool*>(storage));
 }
 
+thread_local const TeamScope* lent_team = nullptr;
+
+void run_on_team(Job& job, int threads) {
+  const std::thread::id caller = std::this_thread::get_id();
+  std::atomic<int> helpers{0};
+  const auto work = [&] {
+    const TeamScope busy(0, nullptr);  // Nested calls use the pool.
+    const int worker = std::this_thread::get_id() == caller ? 0 : ++helpers;
+    if (worker < threads) job.work(worker);
+  };
+  lent_team->run(std::cref(work));
+  work();  // In case the team ran nothing.
+}
+
 }  // namespace
+
+TeamScope::TeamScope(int size, Run run)
+    : size_(size), run_(std::move(run)), outer_(std::exchange(lent_team, this)) {}
+
+TeamScope::~TeamScope() { lent_team = outer_; }
 
 int thread_count(int requested, Index tasks, double nanoseconds) {
   if (requested < 0 || requested > kMaxThreads) {
@@ -213,7 +233,12 @@ void detail::parallel_for(Index tasks, int threads, TaskFunction function, const
     return;
   }
   Job job(tasks, function, closure);
-  pool().run(job, static_cast<int>(std::min<Index>(threads, tasks)) - 1);
+  threads = static_cast<int>(std::min<Index>(threads, tasks));
+  if (lent_team != nullptr && lent_team->size() >= threads) {
+    run_on_team(job, threads);
+  } else {
+    pool().run(job, threads - 1);
+  }
   job.rethrow_failure();
 }
 

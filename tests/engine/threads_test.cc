@@ -7,6 +7,7 @@
 #include <map>
 #include <thread>
 
+#include "linsparse/team.h"
 #include "support/cores.h"
 #include "support/parallel.h"
 #include "support/testing.h"
@@ -91,6 +92,25 @@ TEST(Threads, StopWhenInterruptedThoughOnlyAHelperIsAtWork) {
 TEST(Threads, StopWhenInterruptedWithoutAHelper) {
   const InterruptScope scope([] { return true; });
   EXPECT_THROW(parallel_for(Index{1} << 60, 1, [](Index, int) {}), Interrupted);
+}
+
+TEST(Threads, ComeFromALentTeamIfItIsLargeEnough) {
+  const Problem problem(20, 512, 1024, Distribution::bell, 1);
+  const HalfMatrix expected = problem.expected();
+  int regions = 0;
+  const TeamScope scope(3, [&](const auto& work) {
+    ++regions;
+    std::thread others[] = {std::thread(work), std::thread(work)};
+    work();
+    for (std::thread& other : others) other.join();
+  });
+  with_a_helper([] { parallel_for(2, 2, [](Index, int) {}); });
+  parallel_for(100, 2, [](Index /*task*/, int worker) { EXPECT_LT(worker, 2); });
+  parallel_for(100, 4, [](Index, int) {});
+  EXPECT_EQ(regions, 2);
+  EXPECT_TRUE(same_bits(problem.run_once(with_threads(3)), expected));
+  const auto refuse = [](Index, int) { throw Error(Status::corrupt_weight, "task"); };
+  EXPECT_REFUSED(parallel_for(9, 3, refuse), corrupt_weight, "task");
 }
 
 // Not named for threads: ThreadSanitizer does not follow them into a forked child.

@@ -1,5 +1,7 @@
 """torch tensors, in and out."""
 
+import subprocess
+import sys
 import tracemalloc
 
 import numpy as np
@@ -81,6 +83,28 @@ def test_strides(problem, tensors):
     uneven = x.reshape(2, 3, -1).transpose(0, 1)
     assert_tensor(problem.run(x=uneven), problem.output.reshape(2, 3, -1).swapaxes(0, 1))
     assert_same(problem.run(bias=tensors["bias"].repeat_interleave(2)[::2]), problem.output)
+
+
+@pytest.mark.skipif(not torch.backends.openmp.is_available(), reason="torch has no OpenMP")
+def test_torch_s_threads_are_borrowed_except_after_a_fork():
+    script = """
+import os, numpy as np, torch, linsparse
+
+def starts_a_thread():
+    before = len(os.listdir("/proc/self/task"))
+    assert (layer(x, threads=2).numpy() == 1024).all()
+    return len(os.listdir("/proc/self/task")) > before
+
+dense, x = np.ones((1024, 1024), np.int8), torch.ones(64, 1024, dtype=torch.int8)
+layer = linsparse.Layer.from_dense(dense, None, linsparse.make_deq_scale(1.0), threads=1)
+torch.set_num_threads(2)
+torch.ones(1 << 20).exp()
+assert not starts_a_thread()
+if os.fork() == 0:
+    os._exit(not starts_a_thread())
+assert os.wait()[1] == 0
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, timeout=120)
 
 
 def test_no_copy_is_made(make_problem):

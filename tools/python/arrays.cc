@@ -8,6 +8,7 @@
 #include <map>
 
 #include "python/gil.h"
+#include "python/openmp.h"
 
 namespace linsparse::python {
 namespace {
@@ -31,6 +32,10 @@ struct Torch {
   nb::handle contiguous_format;
 } torch;
 
+std::string str(nb::handle object) {
+  return call_python([&] { return nb::str(object); }).c_str();
+}
+
 // Whoever holds a tensor has imported torch, so we never need to.
 bool is_tensor(nb::handle object) {
   if (!torch.tensor_type.is_valid()) {
@@ -40,12 +45,9 @@ bool is_tensor(nb::handle object) {
              nb::getattr(nb::module_::import_("torch.utils.dlpack"), "to_dlpack").release(),
              nb::getattr(module, "from_numpy").release(),
              nb::getattr(module, "contiguous_format").release()};
+    find_torch_team(str(module.attr("_C").attr("__file__")).c_str());
   }
   return nb::isinstance(object, torch.tensor_type);
-}
-
-std::string str(nb::handle object) {
-  return call_python([&] { return nb::str(object); }).c_str();
 }
 
 nb::handle numpy_dtype(DType dtype) {

@@ -3,6 +3,7 @@
 
 #include "python/arguments.h"
 #include "python/arrays.h"
+#include "python/openmp.h"
 
 namespace linsparse::python {
 
@@ -11,7 +12,10 @@ template <class T, class Fill>
 nb::object filled(const Shape& shape, Framework framework, const Fill& fill) {
   Array result = Array::empty(kDType<T>, shape, framework);
   const MatrixView<T> values = result.writable_rows<T>();
-  without_gil([&] { fill(values); });
+  without_gil([&] {
+    const auto team = framework == Framework::torch ? borrow_torch_team() : std::nullopt;
+    fill(values);
+  });
   return result.object();
 }
 
