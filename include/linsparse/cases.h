@@ -15,7 +15,8 @@
 
 namespace linsparse {
 
-/// The inputs of one call. Matrices are row-major.
+/// The inputs of one call. Matrices are row-major. One that you fill in yourself needs m, n, k, x,
+/// the scales, and the weight in either form.
 struct Case {
   std::string name;
   std::string covers;  ///< What it is there to catch.
@@ -36,7 +37,7 @@ struct Case {
   Int8View dense_view() const { return {dense.data(), n, k}; }
   CompressedView compressed() const { return {weight, index, n, k}; }
 
-  /// Fills `output`, which is `[m, n]`, with the right values, from the dense reference.
+  /// Fills `output`, which is `[m, n]`, with the right values, from the reference.
   void fill_expected(MatrixView<Half> output, const Numerics& numerics = {}) const;
 
   HalfMatrix expected(const Numerics& numerics = {}) const {
@@ -65,13 +66,20 @@ Case random_case(const Shape& x_shape, Index n, Distribution distribution = Dist
 struct Finding {
   Comparison comparison;
   Verdict verdict;
+  std::vector<std::string> edited_inputs = {};  ///< Such as "x". A backend must change none.
+
+  bool passed() const { return comparison.passed && edited_inputs.empty(); }
 };
 
 /// Judges a backend's `[m, n]` output for a case under `options.numerics`.
 Finding check(const Case& inputs, HalfView actual, const Tolerance& tolerance = {},
               const Options& options = {});
 
-/// The comparison's report and, if any bits differ, the verdict's.
+/// The same for a backend that could write to its inputs: `used` is the copy that it was given.
+Finding check(const Case& inputs, const Case& used, HalfView actual,
+              const Tolerance& tolerance = {}, const Options& options = {});
+
+/// Any edited inputs, the comparison's report and, if any bits differ, the verdict's.
 std::string report(const Finding& finding);
 
 }  // namespace linsparse

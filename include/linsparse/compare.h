@@ -1,4 +1,4 @@
-// Comparing a backend's float16 output with the expected one, and saying where they differ.
+// Comparing a backend's output with the expected one, and saying where they differ.
 #pragma once
 
 #include <array>
@@ -23,11 +23,11 @@ bool same_bits(Int8View a, Int8View b);
 bool same_bits(Int32View a, Int32View b);
 
 /// When a value `a` is near enough to the expected `g`. Under every kind but `exact`, −0 equals 0,
-/// any NaN equals any other, and an infinity or a NaN is near to nothing else.
+/// and any NaN equals any other. An infinity or a NaN against anything else always fails.
 struct Tolerance {
   enum class Kind {
     exact,    ///< The same bits.
-    ulp,      ///< At most `steps` float16 values apart.
+    ulp,      ///< At most `steps` values of its type apart.
     atb,      ///< The vendor's criterion: |a − g| ≤ 2⁻⁸ · max(1, |g|).
     atb_old,  ///< Its older one: |a − g| ≤ 0.001 + 0.001 · |g|, for at least 99.9 % of elements.
   };
@@ -41,17 +41,18 @@ std::string to_string(const Tolerance& tolerance);
 
 /// An element outside the tolerance.
 struct Mismatch {
-  /// The `steps` of an infinity or a NaN against something else. No two numbers are so far apart.
+  /// The `steps` where `not_finite` is set. No two finite float16 values are so far apart.
   static constexpr int kNotFinite = 65534;
 
   Index row = 0;
   Index col = 0;
-  std::uint16_t actual = 0;  ///< As bits.
-  std::uint16_t expected = 0;
-  int steps = 0;  ///< How many float16 values apart they are; 0 for −0 and 0, or for two NaNs.
+  std::int32_t actual = 0;  ///< A float16's bits, or an integer's value.
+  std::int32_t expected = 0;
+  std::int64_t steps = 0;   ///< How many values apart they are; 0 for −0 and 0, or for two NaNs.
+  bool not_finite = false;  ///< An infinity or a NaN against something else.
 };
 
-/// A range of distances in float16 steps, which starts after the one before it.
+/// A range of distances in steps, which starts after the one before it.
 struct StepRange {
   int most;
   std::string_view label;
@@ -75,6 +76,8 @@ struct MismatchMap {
 };
 
 struct Comparison {
+  enum class Type { float16, int8, int32 };
+
   Tolerance tolerance;
   /// `[rows, cols]`. If the rows were flattened from more dimensions, put those here, and positions
   /// are reported in them.
@@ -91,11 +94,18 @@ struct Comparison {
   /// Under `atb` only: |mean((a − g) / max(1, |g|))|, with infinities and NaNs left out of the sum.
   /// ATB shows it beside 2⁻¹⁰, and like us does not enforce that.
   double error_balance = 0;
+  Type type = Type::float16;
 };
 
 /// Throws if the shapes differ or are empty. Of the options, only `threads` applies.
 Comparison compare(HalfView actual, HalfView expected, const Tolerance& tolerance = {},
                    const Options& options = {});
+Comparison compare(Int8View actual, Int8View expected, const Tolerance& tolerance = {},
+                   const Options& options = {});
+Comparison compare(Int32View actual, Int32View expected, const Tolerance& tolerance = {},
+                   const Options& options = {});
+
+std::string_view name(Comparison::Type type);
 
 /// A mismatch's index in `comparison.shape`.
 Shape position(const Comparison& comparison, const Mismatch& mismatch);

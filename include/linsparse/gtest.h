@@ -14,14 +14,14 @@
 #include "linsparse/cases.h"
 #include "linsparse/compare.h"
 
-namespace Eigen {
+namespace linsparse {
 
-/// Keeps GoogleTest from printing every element ahead of the report.
-inline void PrintTo(const linsparse::HalfMatrix& matrix, std::ostream* out) {
-  *out << "a float16 matrix " << linsparse::to_string({matrix.rows(), matrix.cols()});
+/// GoogleTest prints every element of an Eigen matrix ahead of the report, and only this of a view.
+inline void PrintTo(const HalfView& matrix, std::ostream* out) {
+  *out << "a float16 matrix " << to_string({matrix.rows(), matrix.cols()});
 }
 
-}  // namespace Eigen
+}  // namespace linsparse
 
 namespace linsparse::gtest {
 
@@ -60,10 +60,10 @@ class OutputMatcher {
   Tolerance tolerance_;
 };
 
-/// `EXPECT_THAT(actual, BitEqual(expected))`
+/// `EXPECT_THAT(HalfView(actual), BitEqual(expected))`
 inline OutputMatcher BitEqual(HalfView expected) { return {expected, {}}; }
 
-/// `EXPECT_THAT(actual, Within("ulp:1", expected))`, or "atb" or "atb-old".
+/// `EXPECT_THAT(HalfView(actual), Within("ulp:1", expected))`, or "atb" or "atb-old".
 inline OutputMatcher Within(std::string_view tolerance, HalfView expected) {
   return {expected, parse_tolerance(tolerance)};
 }
@@ -90,11 +90,12 @@ class Backend {
     const Case inputs = make_case(case_name, options_.seed);
     // No model gives this NaN, so an element that the backend skips fails, and can be recognised.
     HalfMatrix actual = HalfMatrix::Constant(inputs.m, inputs.n, from_bits(0xFFFF));
-    function_(inputs, actual);
+    Case used = inputs;  // A kernel that takes pointers can write through them, const or not.
+    function_(used, actual);
     Options options;
     options.numerics = options_.numerics;
-    const Finding finding = check(inputs, actual, options_.tolerance, options);
-    if (finding.comparison.passed) return ::testing::AssertionSuccess();
+    const Finding finding = check(inputs, used, actual, options_.tolerance, options);
+    if (finding.passed()) return ::testing::AssertionSuccess();
     return ::testing::AssertionFailure() << inputs.name << " (" << inputs.covers << ")\n"
                                          << report(finding);
   }

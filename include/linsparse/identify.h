@@ -41,13 +41,18 @@ struct Verdict {
   bool decided() const { return exact().size() == 1 && not_ruled_out().size() == 1; }
 };
 
-/// Holds `actual`, which is `[m, n]`, against every combination. `options.numerics` is not used.
+/// Holds `actual`, which is `[m, n]`, against what the reference gives under every combination.
+/// Of the options, `threads` and `strict` apply.
 Verdict identify(Int8View x, const CompressedView& weight, Bias bias, DeqScales deq_scale,
                  HalfView actual, const Options& options = {});
 
-/// The same from the dot products x · Wᵀ, which `accumulate` gives without a bias.
-Verdict identify(MatrixView<const std::int32_t> dots, Bias bias, DeqScales deq_scale,
-                 HalfView actual, const Options& options = {});
+/// The same for an uncompressed `[n, k]` weight.
+Verdict identify(Int8View x, Int8View dense, Bias bias, DeqScales deq_scale, HalfView actual,
+                 const Options& options = {});
+
+/// The same from the sums x · Wᵀ. If they include the bias, pass `{}` for it.
+Verdict identify(Int32View sums, Bias bias, DeqScales deq_scale, HalfView actual,
+                 const Options& options = {});
 
 /// One line with the values of each setting that remain, or with the news that none fits.
 std::string summary(const Verdict& verdict);

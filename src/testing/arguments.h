@@ -15,7 +15,8 @@ inline void check_tolerance(const Tolerance& tolerance) {
   }
 }
 
-inline void check_actual_shape(HalfView actual, Index rows, Index cols) {
+template <class T>
+void check_actual_shape(MatrixView<T> actual, Index rows, Index cols) {
   detail::check_shape("actual", actual.rows(), actual.cols(), rows, cols);
   detail::checked_cols("actual", rows, cols);
 }

@@ -4,9 +4,8 @@
 #include <utility>
 
 #include "format/checks.h"
-#include "support/arithmetic.h"
-#include "support/parallel.h"
 #include "support/text.h"
+#include "testing/judge.h"
 #include "testing/recipes.h"
 
 namespace linsparse {
@@ -53,6 +52,21 @@ SplitMix64 random_for(std::string_view name, std::uint64_t seed) {
   return SplitMix64(seed);
 }
 
+testing::Judge judge_of(const Case& inputs, const Options& options) {
+  const auto check_size = [&](const char* member, const std::vector<std::int8_t>& values,
+                              Index rows) {
+    if (static_cast<Index>(values.size()) == rows * detail::checked_cols(member, rows, inputs.k))
+      return;
+    fail_at({"", member}, Status::invalid_tensor_size, "expected {} values for shape {}, found {}",
+            rows * inputs.k, to_string({rows, inputs.k}), values.size());
+  };
+  check_size("x", inputs.x, inputs.m);
+  if (inputs.dense.empty())
+    return {inputs.x_view(), inputs.compressed(), inputs.bias, inputs.deq_scale, options};
+  check_size("dense", inputs.dense, inputs.n);
+  return {inputs.x_view(), inputs.dense_view(), inputs.bias, inputs.deq_scale, options};
+}
+
 }  // namespace
 
 void testing::compress_weight(Case& inputs) {
@@ -70,26 +84,7 @@ void testing::aim_bias(Case& inputs, Index row, const std::vector<std::int64_t>&
 }
 
 void Case::fill_expected(MatrixView<Half> output, const Numerics& numerics) const {
-  check_product(x_view(), n, k, output, /*strict=*/false);
-  const auto holds = [](const auto& values, Index size) {
-    return static_cast<Index>(values.size()) == size;
-  };
-  if (!holds(x, m * k) || !holds(dense, n * k) || !holds(bias, n) || !holds(deq_scale, n)) {
-    fail(Status::invalid_tensor_size,
-         "case: expected x, dense, bias and deq_scale to fit m = {}, n = {} and k = {}", m, n, k);
-  }
-  check_deq_scales(deq_scale, numerics);
-  // The reference is slow and has no threads of its own.
-  constexpr Index kColumnsPerTask = 256;
-  const Index tasks = ceil_div(n, kColumnsPerTask);
-  const int threads =
-      thread_count(0, tasks, 0.3 * static_cast<double>(m * n) * static_cast<double>(k));
-  parallel_for(tasks, threads, [&](Index task, int /*worker*/) {
-    const Index first = task * kColumnsPerTask;
-    const Index count = std::min(kColumnsPerTask, n - first);
-    reference::linear(x_view(), dense_view().block(first, 0, count, k), {&bias[first], count},
-                      {&deq_scale[first], count}, output.block(0, first, m, count), numerics);
-  });
+  judge_of(*this, {}).fill_expected(output, numerics);
 }
 
 std::vector<std::string> case_names(bool strict) {
@@ -114,7 +109,7 @@ Case make_case(std::string_view name, std::uint64_t seed) {
          recipes().front().name, name);
   }
   SplitMix64 random = random_for(name, seed);
-  Case inputs = ordinary_case(recipe->x_shape, recipe->n, Distribution::bell, random);
+  Case inputs = ordinary_case(recipe->x_shape, recipe->n, recipe->distribution, random);
   inputs.name = name;
   inputs.covers = recipe->covers;
   if (recipe->prepare != nullptr) recipe->prepare(inputs, random);
@@ -138,19 +133,33 @@ Case random_case(const Shape& x_shape, Index n, Distribution distribution, Mode 
 
 Finding check(const Case& inputs, HalfView actual, const Tolerance& tolerance,
               const Options& options) {
-  std::vector<Half> values(inputs.m * inputs.n);
-  const MatrixView<Half> expected(values.data(), inputs.m, inputs.n);
-  inputs.fill_expected(expected, options.numerics);
-  Finding finding;
-  finding.comparison = compare(actual, expected, tolerance, options);
-  finding.comparison.shape = output_shape(inputs.x_shape, inputs.n);
-  finding.verdict = identify(inputs.x_view(), inputs.compressed(), inputs.bias, inputs.deq_scale,
-                             actual, options);
+  const testing::Judge judge = judge_of(inputs, options);
+  Finding finding{judge.compare(actual, tolerance, options.numerics), judge.identify(actual)};
+  if (!inputs.x_shape.empty()) finding.comparison.shape = output_shape(inputs.x_shape, inputs.n);
+  return finding;
+}
+
+Finding check(const Case& inputs, const Case& used, HalfView actual, const Tolerance& tolerance,
+              const Options& options) {
+  Finding finding = check(inputs, actual, tolerance, options);
+  const auto note = [&](const char* name, auto member) {
+    if (inputs.*member != used.*member) finding.edited_inputs.emplace_back(name);
+  };
+  note("x", &Case::x);
+  note("weight", &Case::weight);
+  note("index", &Case::index);
+  note("bias", &Case::bias);
+  note("deq_scale", &Case::deq_scale);
+  note("dense", &Case::dense);
   return finding;
 }
 
 std::string report(const Finding& finding) {
-  return report(finding.comparison) +
+  std::string lines;
+  for (const std::string& input : finding.edited_inputs) {
+    lines += text("the backend changed its input {}, which it may only read\n", input);
+  }
+  return lines + report(finding.comparison) +
          (finding.comparison.differing > 0 ? report(finding.verdict) : "");
 }
 

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <cstring>
 #include <numeric>
-#include <tuple>
 #include <utility>
 
 #include "support/arithmetic.h"
@@ -15,16 +15,17 @@
 #include "support/parallel.h"
 #include "testing/arguments.h"
 #include "testing/grades.h"
+#include "testing/tally.h"
 
 namespace linsparse {
 namespace {
 
 using testing::kRunLength;
+using testing::Tally;
 
 constexpr Index kMapLines = 16;
 constexpr Index kMapColumns = 64;
 constexpr Index kRunsPerTile = 128;
-constexpr std::size_t kListed = 5;
 
 Index cell_side(Index size, Index most_cells) {
   Index side = 1;
@@ -32,65 +33,38 @@ Index cell_side(Index size, Index most_cells) {
   return side;
 }
 
-bool is_earlier(const Mismatch& a, const Mismatch& b) {
-  return std::tie(a.row, a.col) < std::tie(b.row, b.col);
-}
-
-bool is_worse(const Mismatch& a, const Mismatch& b) {
-  return a.steps != b.steps ? a.steps > b.steps : is_earlier(a, b);
-}
-
-/// The few mismatches that come first in some order, whatever order they are offered in.
-template <bool (*Precedes)(const Mismatch&, const Mismatch&)>
-struct Shortlist {
-  std::vector<Mismatch> entries;
-
-  bool admits(const Mismatch& mismatch) const {
-    return entries.size() < kListed || Precedes(mismatch, entries.back());
-  }
-  void offer(const Mismatch& mismatch) {
-    if (!admits(mismatch)) return;
-    entries.insert(std::upper_bound(entries.begin(), entries.end(), mismatch, Precedes), mismatch);
-    if (entries.size() > kListed) entries.pop_back();
-  }
-};
-
-/// What one worker has seen.
-struct Tally {
-  std::array<Index, kStepRanges.size()> at_least{};
-  Shortlist<is_earlier> first;
-  Shortlist<is_worse> worst;
-  std::vector<Index> cells;  ///< Mismatches in each cell of the map; empty until there is one.
-
-  void merge(const Tally& other) {
-    for (std::size_t i = 0; i < at_least.size(); ++i) at_least[i] += other.at_least[i];
-    for (const Mismatch& mismatch : other.first.entries) first.offer(mismatch);
-    for (const Mismatch& mismatch : other.worst.entries) worst.offer(mismatch);
-    cells.resize(std::max(cells.size(), other.cells.size()));
-    for (std::size_t i = 0; i < other.cells.size(); ++i) cells[i] += other.cells[i];
-  }
-};
-
 using RunBuffer = std::array<std::uint16_t, kRunLength>;
 
 /// The run's elements in row-major order: where they are if possible, otherwise in `buffer`.
-const Half* contiguous(HalfView run, std::vector<Half>& buffer) {
+template <class T>
+const T* contiguous(MatrixView<const T> run, std::vector<T>& buffer) {
   const bool rows_are_whole = run.col_stride() == 1 || run.cols() == 1;
   if (rows_are_whole && (run.rows() == 1 || run.row_stride() == run.cols())) return run.data();
   buffer.resize(kRunLength);
-  copy_matrix(run, MatrixView<Half>(buffer.data(), run.rows(), run.cols()));
+  copy_matrix(run, MatrixView<T>(buffer.data(), run.rows(), run.cols()));
   return buffer.data();
 }
 
 /// A square run of a transposed matrix uses all of each cache line that it touches.
-Index widest_run(HalfView matrix) {
+template <class T>
+Index widest_run(MatrixView<const T> matrix) {
   const bool is_transposed = matrix.rows() > 1 && matrix.row_stride() == 1;
   return std::min<Index>(matrix.cols(), is_transposed ? 64 : kRunLength);
 }
 
+Mismatch mismatch_at(Index row, Index col, Half a, Half g, testing::Grade grade) {
+  return {row, col, to_bits(a), to_bits(g), grade - 1, grade - 1 == Mismatch::kNotFinite};
+}
+
+Mismatch mismatch_at(Index row, Index col, std::int32_t a, std::int32_t g,
+                     testing::Grade /*grade*/) {
+  return {row, col, a, g, std::abs(std::int64_t{a} - g)};
+}
+
+template <class T>
 class Comparer {
  public:
-  Comparer(HalfView actual, HalfView expected, const Tolerance& tolerance)
+  Comparer(MatrixView<const T> actual, MatrixView<const T> expected, const Tolerance& tolerance)
       : actual_(actual),
         expected_(expected),
         tolerance_(tolerance),
@@ -113,18 +87,18 @@ class Comparer {
     const Index width = std::min(run_cols_, actual_.cols() - left);
 
     const DefaultFloatMode mode;
-    std::vector<Half> actual_buffer;
-    std::vector<Half> expected_buffer;
+    std::vector<T> actual_buffer;
+    std::vector<T> expected_buffer;
     RunBuffer grades;
     RunBuffer hits;  // Mismatches at each place in a run, over the tile's runs.
     bool any_differ = false;
     double error_sum = 0;
     for (Index row = top; row < bottom; row += run_rows_) {
       const Index height = std::min(run_rows_, bottom - row);
-      const Half* a = contiguous(actual_.block(row, left, height, width), actual_buffer);
-      const Half* g = contiguous(expected_.block(row, left, height, width), expected_buffer);
+      const T* a = contiguous(actual_.block(row, left, height, width), actual_buffer);
+      const T* g = contiguous(expected_.block(row, left, height, width), expected_buffer);
       const auto length = static_cast<int>(height * width);
-      if (std::memcmp(a, g, length * sizeof(Half)) == 0) continue;
+      if (std::memcmp(a, g, length * sizeof(T)) == 0) continue;
       if (!std::exchange(any_differ, true)) std::fill_n(hits.begin(), run_rows_ * width, 0);
 
       const testing::RunTotals run =
@@ -132,12 +106,13 @@ class Comparer {
       for (std::size_t i = 0; i < run.at_least.size(); ++i) tally.at_least[i] += run.at_least[i];
       error_sum += run.error_sum;
       // Nothing in the run is earlier or worse than this, so most runs need no second look.
-      const Mismatch bound{row, left, 0, 0, run.worst - 1};
+      const Mismatch bound{row, left, 0, 0,
+                           run.worst == testing::kFarGrade ? INT64_MAX : run.worst - 1};
       if (run.worst == 0 || !(tally.first.admits(bound) || tally.worst.admits(bound))) continue;
       for (int i = 0; i < length; ++i) {
         if (grades[i] == 0) continue;
-        const Mismatch mismatch{row + i / width, left + i % width, to_bits(a[i]), to_bits(g[i]),
-                                grades[i] - 1};
+        const Mismatch mismatch =
+            mismatch_at(row + i / width, left + i % width, a[i], g[i], grades[i]);
         tally.first.offer(mismatch);
         tally.worst.offer(mismatch);
       }
@@ -174,8 +149,8 @@ class Comparer {
     }
   }
 
-  HalfView actual_;
-  HalfView expected_;
+  MatrixView<const T> actual_;
+  MatrixView<const T> expected_;
   Tolerance tolerance_;
   Index cell_rows_;
   Index cell_cols_;
@@ -186,23 +161,24 @@ class Comparer {
   Index tiles_per_line_;
 };
 
-}  // namespace
-
-Comparison compare(HalfView actual, HalfView expected, const Tolerance& tolerance,
-                   const Options& options) {
+template <class T>
+Comparison compare_as(Comparison::Type type, MatrixView<const T> actual,
+                      MatrixView<const T> expected, const Tolerance& tolerance,
+                      const Options& options) {
   const DefaultFloatMode mode;
   Comparison result;
+  result.type = type;
   result.tolerance = tolerance;
   result.shape = {expected.rows(), expected.cols()};
   testing::check_tolerance(tolerance);
   testing::check_actual_shape(actual, expected.rows(), expected.cols());
   result.elements = expected.rows() * expected.cols();
 
-  const Comparer comparer(actual, expected, tolerance);
+  const Comparer<T> comparer(actual, expected, tolerance);
   const int threads = thread_count(options.threads, comparer.tiles(), 0.3 * result.elements);
   std::vector<Tally> tallies(threads);
-  std::vector<double> error_sums(
-      comparer.tiles());  // By tile, so that threads cannot reorder them.
+  // By tile, so that threads cannot reorder them.
+  std::vector<double> error_sums(comparer.tiles());
   parallel_for(comparer.tiles(), threads, [&](Index tile, int worker) {
     error_sums[tile] = comparer.compare_tile(tile, tallies[worker]);
   });
@@ -216,13 +192,30 @@ Comparison compare(HalfView actual, HalfView expected, const Tolerance& toleranc
   }
   result.mismatches = std::accumulate(total.cells.begin(), total.cells.end(), Index{0});
   const Index allowed = tolerance.kind == Tolerance::Kind::atb_old ? result.elements / 1000 : 0;
-  result.passed = result.mismatches <= allowed;
+  result.passed = result.mismatches <= allowed && result.histogram.back() == 0;
   result.first = std::move(total.first.entries);
   result.worst = std::move(total.worst.entries);
   if (result.mismatches > 0) result.map = comparer.draw_map(total.cells);
   result.error_balance =
       std::fabs(std::accumulate(error_sums.begin(), error_sums.end(), 0.0)) / result.elements;
   return result;
+}
+
+}  // namespace
+
+Comparison compare(HalfView actual, HalfView expected, const Tolerance& tolerance,
+                   const Options& options) {
+  return compare_as(Comparison::Type::float16, actual, expected, tolerance, options);
+}
+
+Comparison compare(Int8View actual, Int8View expected, const Tolerance& tolerance,
+                   const Options& options) {
+  return compare_as(Comparison::Type::int8, actual, expected, tolerance, options);
+}
+
+Comparison compare(Int32View actual, Int32View expected, const Tolerance& tolerance,
+                   const Options& options) {
+  return compare_as(Comparison::Type::int32, actual, expected, tolerance, options);
 }
 
 }  // namespace linsparse

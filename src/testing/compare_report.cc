@@ -3,6 +3,7 @@
 #include <charconv>
 
 #include "linsparse/compare.h"
+#include "support/names.h"
 #include "support/text.h"
 #include "testing/arguments.h"
 
@@ -11,12 +12,14 @@ namespace {
 
 constexpr std::string_view kUlpPrefix = "ulp:";
 
-std::string describe_value(std::uint16_t bits) {
+std::string describe_value(Comparison::Type type, std::int32_t value) {
+  if (type != Comparison::Type::float16) return text("{:>11}", value);
+  const auto bits = static_cast<std::uint16_t>(value);
   return text("{:>11.5g} (0x{:04X})", static_cast<float>(from_bits(bits)), bits);
 }
 
 std::string describe_distance(const Mismatch& mismatch) {
-  if (mismatch.steps == Mismatch::kNotFinite) return "not finite";
+  if (mismatch.not_finite) return "not finite";
   if (mismatch.steps == 0) return (mismatch.actual & 0x7FFF) == 0 ? "sign of zero" : "another NaN";
   return text("{} step{}", mismatch.steps, mismatch.steps == 1 ? "" : "s");
 }
@@ -24,7 +27,7 @@ std::string describe_distance(const Mismatch& mismatch) {
 std::string histogram_lines(const Comparison& comparison) {
   constexpr Index kLongestBar = 30;
   const Index most = *std::max_element(comparison.histogram.begin(), comparison.histogram.end());
-  std::string lines = "float16 steps apart:\n";
+  std::string lines = text("{} steps apart:\n", name(comparison.type));
   for (std::size_t i = 0; i < kStepRanges.size(); ++i) {
     const Index count = comparison.histogram[i];
     if (count == 0) continue;
@@ -41,8 +44,8 @@ std::string mismatch_lines(const Comparison& comparison, std::string_view title,
   for (const Mismatch& mismatch : mismatches) {
     lines +=
         text("  {:<{}}  actual {}  expected {}  {}\n", to_string(position(comparison, mismatch)),
-             to_string(comparison.shape).size(), describe_value(mismatch.actual),
-             describe_value(mismatch.expected), describe_distance(mismatch));
+             to_string(comparison.shape).size(), describe_value(comparison.type, mismatch.actual),
+             describe_value(comparison.type, mismatch.expected), describe_distance(mismatch));
   }
   return lines;
 }
@@ -89,6 +92,10 @@ std::string to_string(const Tolerance& tolerance) {
   return tolerance.kind == Tolerance::Kind::atb ? "atb" : "atb-old";
 }
 
+std::string_view name(Comparison::Type type) {
+  return Names<Comparison::Type, 3>{"type", {"float16", "int8", "int32"}}.of(type);
+}
+
 Shape position(const Comparison& comparison, const Mismatch& mismatch) {
   Shape index = comparison.shape;
   if (index.empty()) return index;
@@ -109,6 +116,7 @@ std::string summary(const Comparison& comparison) {
   line += text(", {} beyond {}", comparison.mismatches, to_string(comparison.tolerance));
   if (comparison.tolerance.kind == Tolerance::Kind::atb_old) {
     line += text(", which allows {}", comparison.elements / 1000);
+    if (comparison.histogram.back() > 0) line += ", but no infinity or NaN";
   }
   return line;
 }

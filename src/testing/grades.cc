@@ -3,13 +3,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <cstring>
 
 #include "support/arithmetic.h"
-
-#if defined(__x86_64__)
-#include <immintrin.h>
-#endif
 
 namespace linsparse::testing {
 namespace {
@@ -44,8 +41,6 @@ constexpr int kPiece = 256;
 using Floats = std::array<float, kPiece>;
 
 /// Converts float16 values exactly. What becomes of infinities and NaNs does not matter.
-using Widen = void (*)(const Half* values, int length, float* floats);
-
 void widen(const Half* values, int length, float* floats) {
   for (int i = 0; i < length; ++i) {
     const std::uint32_t bits = to_bits(values[i]);
@@ -81,7 +76,6 @@ void apply_atb_old(const Floats& a, const Floats& g, int length, Grade* grades) 
 }
 
 /// Returns the sum of the relative errors under `atb`.
-template <Widen ToFloats>
 double apply_vendor_criterion(Tolerance::Kind kind, const Half* actual, const Half* expected,
                               int length, Grade* grades) {
   Floats a;
@@ -90,8 +84,8 @@ double apply_vendor_criterion(Tolerance::Kind kind, const Half* actual, const Ha
   for (int start = 0; start < length; start += kPiece) {
     const int size = std::min(kPiece, length - start);
     if (std::memcmp(actual + start, expected + start, size * sizeof(Half)) == 0) continue;
-    ToFloats(actual + start, size, a.data());
-    ToFloats(expected + start, size, g.data());
+    widen(actual + start, size, a.data());
+    widen(expected + start, size, g.data());
     if (kind == Tolerance::Kind::atb) {
       apply_atb(a, g, size, grades + start, sums);
     } else {
@@ -115,64 +109,77 @@ int count_above(const Grade* grades, int length, Grade bound) {
   return count;
 }
 
-template <Widen ToFloats>
-RunTotals grade(const Half* actual, const Half* expected, int length, const Tolerance& tolerance,
-                Grade* grades, std::uint16_t* hits) {
+RunTotals count_ranges(const Grade* grades, int length) {
   RunTotals totals;
-  for (int i = 0; i < length; ++i) {
-    grades[i] = grade_of(static_cast<std::int16_t>(to_bits(actual[i])),
-                         static_cast<std::int16_t>(to_bits(expected[i])));
-  }
   for (std::size_t range = 0; range < kStepRanges.size(); ++range) {
     const int bound = range == 0 ? 0 : kStepRanges[range - 1].most + 1;
     totals.at_least[range] = count_above(grades, length, static_cast<Grade>(bound));
     if (totals.at_least[range] == 0) break;
   }
-
-  if (tolerance.kind == Tolerance::Kind::ulp) {
-    apply_ulp(tolerance.steps, length, grades);
-  } else if (tolerance.kind != Tolerance::Kind::exact) {
-    totals.error_sum =
-        apply_vendor_criterion<ToFloats>(tolerance.kind, actual, expected, length, grades);
-  }
-
-  Grade worst = 0;
-  for (int i = 0; i < length; ++i) {
-    const Grade grade = grades[i];
-    hits[i] += grade != 0;
-    worst = grade > worst ? grade : worst;
-  }
-  totals.worst = worst;
   return totals;
 }
 
-#if defined(__x86_64__)
-[[gnu::target("avx2,f16c")]] void widen_with_f16c(const Half* values, int length, float* floats) {
-  int i = 0;
-  for (; i + 8 <= length; i += 8) {
-    const __m128i halves = _mm_loadu_si128(reinterpret_cast<const __m128i*>(values + i));
-    _mm256_storeu_ps(floats + i, _mm256_cvtph_ps(halves));
+/// Returns the worst grade.
+Grade add_hits(const Grade* grades, int length, std::uint16_t* hits) {
+  // Biased into int16, since x86-64's baseline has no unsigned maximum.
+  std::int16_t worst = INT16_MIN;
+  for (int i = 0; i < length; ++i) {
+    const Grade grade = grades[i];
+    hits[i] += grade != 0;
+    worst = std::max(worst, static_cast<std::int16_t>(grade + INT16_MIN));
   }
-  widen(values + i, length - i, floats + i);
+  return static_cast<Grade>(worst - INT16_MIN);
 }
 
-/// The same source, compiled for vectors twice as wide as x86-64's baseline has.
-template <class... Arguments>
-[[gnu::target("avx2,f16c"), gnu::flatten]] RunTotals grade_with_avx2(Arguments... arguments) {
-  return grade<widen_with_f16c>(arguments...);
+bool is_near(std::int64_t distance, std::int64_t size, const Tolerance& tolerance) {
+  if (tolerance.kind == Tolerance::Kind::ulp) return distance <= tolerance.steps;
+  if (tolerance.kind == Tolerance::Kind::atb) return distance * 256 <= size;
+  return distance * 1000 <= 1 + size;
 }
-#endif
 
 }  // namespace
 
 RunTotals grade_run(const Half* actual, const Half* expected, int length,
                     const Tolerance& tolerance, Grade* grades, std::uint16_t* hits) {
-#if defined(__x86_64__)
-  if (__builtin_cpu_supports("avx2")) {  // Every CPU with AVX2 has F16C.
-    return grade_with_avx2(actual, expected, length, tolerance, grades, hits);
+  for (int i = 0; i < length; ++i) {
+    grades[i] = grade_of(static_cast<std::int16_t>(to_bits(actual[i])),
+                         static_cast<std::int16_t>(to_bits(expected[i])));
   }
-#endif
-  return grade<widen>(actual, expected, length, tolerance, grades, hits);
+  RunTotals totals = count_ranges(grades, length);
+  if (tolerance.kind == Tolerance::Kind::ulp) {
+    apply_ulp(tolerance.steps, length, grades);
+  } else if (tolerance.kind != Tolerance::Kind::exact) {
+    totals.error_sum = apply_vendor_criterion(tolerance.kind, actual, expected, length, grades);
+  }
+  totals.worst = add_hits(grades, length, hits);
+  return totals;
 }
+
+template <class Integer>
+RunTotals grade_run(const Integer* actual, const Integer* expected, int length,
+                    const Tolerance& tolerance, Grade* grades, std::uint16_t* hits) {
+  for (int i = 0; i < length; ++i) {
+    const std::uint32_t distance = static_cast<std::uint32_t>(std::max(actual[i], expected[i])) -
+                                   static_cast<std::uint32_t>(std::min(actual[i], expected[i]));
+    grades[i] =
+        static_cast<Grade>(std::min<std::uint32_t>(distance, kFarGrade - 1) + (distance != 0));
+  }
+  RunTotals totals = count_ranges(grades, length);
+  for (int i = 0; tolerance.kind != Tolerance::Kind::exact && i < length; ++i) {
+    const std::int64_t difference = std::int64_t{actual[i]} - expected[i];
+    const std::int64_t size = std::max<std::int64_t>(std::abs(std::int64_t{expected[i]}), 1);
+    if (is_near(std::abs(difference), size, tolerance)) grades[i] = 0;
+    if (tolerance.kind == Tolerance::Kind::atb) {
+      totals.error_sum += static_cast<double>(difference) / static_cast<double>(size);
+    }
+  }
+  totals.worst = add_hits(grades, length, hits);
+  return totals;
+}
+
+template RunTotals grade_run(const std::int8_t*, const std::int8_t*, int, const Tolerance&, Grade*,
+                             std::uint16_t*);
+template RunTotals grade_run(const std::int32_t*, const std::int32_t*, int, const Tolerance&,
+                             Grade*, std::uint16_t*);
 
 }  // namespace linsparse::testing

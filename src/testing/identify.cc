@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
-#include "linsparse/stages.h"
 #include "support/text.h"
 #include "testing/arguments.h"
+#include "testing/judge.h"
 
 namespace linsparse {
 namespace {
@@ -50,15 +50,6 @@ std::vector<Numerics> list_numerics() {
   std::stable_sort(all.begin(), all.end(),
                    [&](const Numerics& a, const Numerics& b) { return changes(a) < changes(b); });
   return all;
-}
-
-Index count_differing(HalfView actual, const std::vector<Half>& expected) {
-  Index count = 0;
-  for (Index i = 0; i < actual.rows(); ++i) {
-    const Half* row = &expected[i * actual.cols()];
-    for (Index j = 0; j < actual.cols(); ++j) count += to_bits(actual(i, j)) != to_bits(row[j]);
-  }
-  return count;
 }
 
 /// The values that a setting takes among these combinations, such as "documented or ieee".
@@ -135,34 +126,21 @@ std::vector<Numerics> Verdict::not_ruled_out() const {
   return result;
 }
 
-Verdict identify(MatrixView<const std::int32_t> dots, Bias bias, DeqScales deq_scale,
-                 HalfView actual, const Options& options) {
-  testing::check_actual_shape(actual, dots.rows(), dots.cols());
-  Verdict verdict;
-  verdict.outputs = dots.rows() * dots.cols();
-  std::vector<Half> expected(verdict.outputs);
-  Options trial = options;
-  for (const Numerics& numerics : all_numerics()) {
-    Candidate& candidate = verdict.candidates.emplace_back(Candidate{numerics});
-    trial.numerics = numerics;
-    try {
-      dequantize(dots, bias, deq_scale, {expected.data(), dots.rows(), dots.cols()}, trial);
-      candidate.mismatches = count_differing(actual, expected);
-    } catch (const Error& error) {
-      if (error.status() != Status::invalid_scale) throw;
-      candidate.untested = verdict.outputs;
-    }
-  }
-  return verdict;
-}
-
 Verdict identify(Int8View x, const CompressedView& weight, Bias bias, DeqScales deq_scale,
                  HalfView actual, const Options& options) {
   testing::check_actual_shape(actual, x.rows(), weight.n);
-  std::vector<std::int32_t> values(x.rows() * weight.n);
-  const MatrixView<std::int32_t> dots(values.data(), x.rows(), weight.n);
-  accumulate(x, weight, {}, dots, options);
-  return identify(dots, bias, deq_scale, actual, options);
+  return testing::Judge(x, weight, bias, deq_scale, options).identify(actual);
+}
+
+Verdict identify(Int8View x, Int8View dense, Bias bias, DeqScales deq_scale, HalfView actual,
+                 const Options& options) {
+  testing::check_actual_shape(actual, x.rows(), dense.rows());
+  return testing::Judge(x, dense, bias, deq_scale, options).identify(actual);
+}
+
+Verdict identify(Int32View sums, Bias bias, DeqScales deq_scale, HalfView actual,
+                 const Options& options) {
+  return testing::Judge(sums, bias, deq_scale, options).identify(actual);
 }
 
 std::string summary(const Verdict& verdict) {
@@ -191,7 +169,6 @@ std::string report(const Verdict& verdict) {
   std::string lines =
       text("{} of {} combinations of numerics {} all {} outputs exactly:\n", exact.size(),
            verdict.candidates.size(), exact.size() == 1 ? "explains" : "explain", verdict.outputs);
-  for (const Numerics& numerics : exact) lines += text("  {}\n", flags_or_default(numerics));
   lines += untested_line(verdict);
   for (const Setting& setting : kSettings) {
     const std::string values = remaining_values(setting, verdict.not_ruled_out());

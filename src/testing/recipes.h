@@ -14,9 +14,10 @@ struct Recipe {
   std::string_view covers;  ///< Without commas or quotes: it goes into a CSV file as it is.
   Shape x_shape;
   Index n;
-  /// Changes an ordinary case with a bell-shaped weight. If it leaves `weight` empty, `dense` is
+  /// Changes an ordinary case. If it leaves `weight` empty, `dense` is
   /// compressed afterwards.
   void (*prepare)(Case& inputs, SplitMix64& random) = nullptr;
+  Distribution distribution = Distribution::bell;  ///< Of the ordinary case's weight.
 };
 
 /// Cases about shapes, the compressed format and integer sums.

@@ -192,6 +192,7 @@ std::vector<Recipe> weight_recipes() {
       {"blocks_out_of_order", "offsets must be followed", {3, 512}, 256, blocks_out_of_order},
       {"blocks_share_bytes", "two index entries with one offset", {2, 512}, 128, blocks_share_bytes},
       {"unused_tail", "a weight of k * n bytes with a random tail", {3, 512}, 128, unused_tail},
+      {"far_blocks", "blocks past 8 MiB: offsets need more than 16 bits", {1, 4096}, 2176, nullptr, D::uniform},
       {"one_element", "the smallest call", {1, 1}, 1},
       {"short_block", "fewer than 128 rows in a block; m above 256", {300, 33}, 20},
       {"ragged_edges", "k and n just past a block; x of rank 3", {2, 3, 257}, 257},

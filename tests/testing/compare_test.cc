@@ -171,6 +171,54 @@ TEST(Compare, TheOldCriterionAllowsOneInAThousand) {
   EXPECT_FALSE(pair.compared({Kind::atb_old}).passed);
 }
 
+TEST(Compare, TheOldCriterionAllowsNoInfinityOrNan) {
+  for (const std::uint16_t bits : {0x7E00, 0x7C00, 0xFC00}) {
+    Pair pair(2, 1000);
+    pair.actual[7].x = bits;
+    EXPECT_FALSE(pair.compared({Kind::atb_old}).passed);
+    EXPECT_THAT(summary(pair.compared({Kind::atb_old})),
+                HasSubstr("allows 2, but no infinity or NaN"));
+    std::swap(pair.actual, pair.expected);
+    EXPECT_FALSE(pair.compared({Kind::atb_old}).passed);
+  }
+}
+
+TEST(Compare, SameBitsTellsZerosApartAndLetsNanEqualItself) {
+  HalfMatrix a = HalfMatrix::Zero(2, 3);
+  a(0, 1) = from_bits(0x7E00);
+  HalfMatrix b = a;
+  EXPECT_TRUE(same_bits(a, b));
+  EXPECT_TRUE(same_bits(a.transpose(), HalfMatrix(b.transpose())));
+  EXPECT_FALSE(same_bits(a, b.topRows(1)));
+  b(1, 2) = from_bits(0x8000);
+  EXPECT_FALSE(same_bits(a, b));
+  EXPECT_FALSE(same_bits(a.transpose(), b.transpose()));
+}
+
+TEST(Compare, IntegersAreAsManyStepsApartAsTheyDiffer) {
+  Int32Matrix expected = Int32Matrix::Constant(3, 5000, -1024);
+  Int32Matrix actual = expected;
+  actual.row(0).head(6).array() += 100'000;
+  actual(1, 0) += 4;
+  actual(1, 1) += 5;
+  actual(2, 4999) = INT32_MAX;
+  const Comparison result = compare(actual, expected);
+  EXPECT_THAT(result.histogram, ElementsAre(0, 0, 0, 2, 0, 7, 0));
+  EXPECT_THAT(listed(result.worst).front(),
+              ElementsAre(2, 4999, INT32_MAX, -1024, INT32_MAX + Index{1024}));
+  EXPECT_THAT(report(result), HasSubstr("actual       98976  expected       -1024  100000 steps"));
+  EXPECT_EQ(compare(actual, expected, {Kind::ulp, 4}).mismatches, 8);
+  EXPECT_EQ(compare(actual, expected, {Kind::ulp, 65535}).mismatches, 7);
+  EXPECT_EQ(compare(actual, expected, {Kind::atb}).mismatches, 8);
+
+  const Int8Matrix low = Int8Matrix::Constant(1, 1, -128);
+  const Int8Matrix high = Int8Matrix::Constant(1, 1, 127);
+  EXPECT_TRUE(compare(low, low).passed);
+  EXPECT_TRUE(compare(low, high, {Kind::ulp, 255}).passed);
+  EXPECT_FALSE(compare(low, high, {Kind::ulp, 254}).passed);
+  EXPECT_THAT(listed(compare(low, high).first).front(), ElementsAre(0, 0, -128, 127, 255));
+}
+
 TEST(Compare, TheErrorBalanceIsReportedAndNotEnforced) {
   Pair pair(1, 4);
   pair.expected = {Half(0.5F), Half(-1024.0F), Half(1.0F), from_bits(0x7E00)};

@@ -28,11 +28,15 @@ Index block_stored_at(const Case& inputs, Index position) {
 
 std::vector<std::int8_t> read_weight(Fault fault, const Case& inputs) {
   std::vector<std::int8_t> dense(inputs.n * inputs.k);
+  std::vector<std::int8_t> index = inputs.index;
+  for (std::size_t i = 0; fault == Fault::offsets_in_16_bits && i < index.size(); ++i) {
+    if (i % 8 >= 6) index[i] = 0;
+  }
   for (Index block = 0; block < block_count(inputs.n, inputs.k); ++block) {
     BlockExtent at = block_extent(inputs.n, inputs.k, block);
     const IndexEntry entry = read_index_entry(inputs.index, block);
     const Int8Matrix values =
-        decompress_block(inputs.compressed(),
+        decompress_block({inputs.weight, index, inputs.n, inputs.k},
                          fault == Fault::offsets_ignored ? block_stored_at(inputs, block) : block);
     const Int8View stored = values;
     if (fault == Fault::narrow_block_dropped && at.cols < 256) continue;

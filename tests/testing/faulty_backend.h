@@ -9,6 +9,7 @@ enum class Fault {
   none,
   // Reading the weight.
   offsets_ignored,
+  offsets_in_16_bits,
   raw_blocks_in_order,
   repeated_rows_misplaced,
   repeated_rows_from_later_copy,

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "linsparse/cases.h"
+#include "linsparse/stages.h"
 #include "testing/faulty_backend.h"
 
 namespace linsparse {
@@ -24,9 +25,11 @@ Verdict judge(const Case& inputs, const Numerics& device) {
 
 TEST(Identify, TheProbeSinglesOutEveryCombination) {
   ASSERT_EQ(all_numerics().size(), 32U);
+  std::vector<Case> probe;
+  for (const std::string& name : probe_names()) probe.push_back(make_case(name));
   for (const Numerics& device : all_numerics()) {
     Verdict verdict;
-    for (const std::string& name : probe_names()) verdict += judge(make_case(name), device);
+    for (const Case& inputs : probe) verdict += check(inputs, inputs.expected(device)).verdict;
     EXPECT_TRUE(verdict.decided()) << to_flags(device);
     EXPECT_THAT(verdict.exact(), ElementsAre(device));
     EXPECT_THAT(report(verdict),
@@ -95,6 +98,32 @@ TEST(Identify, ARefusedScaleIsNoEvidenceAgainstAModel) {
   EXPECT_THAT(report(verdict),
               AllOf(HasSubstr("documented model refuses the scales of 768 outputs"),
                     HasSubstr("model: documented or ieee")));
+}
+
+TEST(Identify, CountsWhatEachCombinationWouldGiveFromAnyFormOfTheCall) {
+  for (const char* name : {"accumulator_bits", "float16_overflow", "int32_overflow",
+                           "shifted_scales", "signed_zeros", "wide_accumulators", "narrow_block"}) {
+    const Case c = make_case(name);
+    const HalfMatrix actual = c.expected({Model::ieee, 19, Accumulator::half_up16});
+    const Int32Matrix sums = reference::accumulate(c.x_view(), c.dense_view(), {});
+    const Verdict verdicts[] = {judge(c, actual),
+                                identify(c.x_view(), c.dense_view(), c.bias, c.deq_scale, actual),
+                                identify(sums, c.bias, c.deq_scale, actual)};
+    for (std::size_t i = 0; i < all_numerics().size(); ++i) {
+      HalfMatrix expected(c.m, c.n);
+      dequantize(sums, c.bias, c.deq_scale, expected, {all_numerics()[i], false, 1, {}});
+      for (const Verdict& verdict : verdicts) {
+        EXPECT_EQ(verdict.candidates[i].mismatches, compare(actual, expected).differing) << name;
+      }
+    }
+  }
+}
+
+TEST(Identify, OverflowIsNamedOnlyWhereItIsNotTheModels) {
+  EXPECT_EQ(to_flags({Model::ieee, 32, Accumulator::float32, Overflow::infinity}),
+            "--numerics ieee");
+  EXPECT_EQ(to_flags({Model::ieee, 32, Accumulator::float32, Overflow::saturate}),
+            "--numerics ieee --overflow saturate");
 }
 
 TEST(Identify, NoOutputsGiveNoVerdict) {

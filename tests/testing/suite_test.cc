@@ -48,7 +48,8 @@ TEST_P(WrongBackend, IsCaughtByTheCaseMadeForItAtAnySeed) {
   const std::vector<std::string> suite = case_names(GetParam().within_manual);
   ASSERT_THAT(suite, ::testing::Contains(GetParam().by));
   gtest::SuiteOptions options;
-  for (options.seed = kDefaultSeed; options.seed < kDefaultSeed + 5; ++options.seed) {
+  const int seeds = GetParam().fault == Fault::offsets_in_16_bits ? 1 : 5;  // Its case is large.
+  for (options.seed = kDefaultSeed; options.seed < kDefaultSeed + seeds; ++options.seed) {
     EXPECT_FALSE(faulty(GetParam().fault, options).passes(GetParam().by))
         << "seed " << options.seed;
   }
@@ -58,6 +59,7 @@ TEST_P(WrongBackend, IsCaughtByTheCaseMadeForItAtAnySeed) {
 INSTANTIATE_TEST_SUITE_P(Suite, WrongBackend,
                          ::testing::ValuesIn({
                              CATCH(offsets_ignored, "blocks_out_of_order"),
+                             CATCH(offsets_in_16_bits, "far_blocks"),
                              CATCH(raw_blocks_in_order, "mixed_blocks"),
                              CATCH(repeated_rows_misplaced, "repeated_rows"),
                              CATCH(repeated_rows_from_later_copy, "repeated_rows_differ"),
@@ -100,6 +102,21 @@ TEST(Suite, SkippedElementsFailEvenWhereZeroIsRight) {
               AllOf(HasSubstr("128 of 384 elements differ"), HasSubstr("0xFFFF")));
 }
 
+TEST(Suite, ABackendThatEditsItsInputsFails) {
+  const auto message = [](bool before_computing) {
+    const gtest::Backend backend([=](const Case& inputs, MatrixView<Half> output) {
+      if (before_computing) const_cast<Case&>(inputs).x.assign(inputs.x.size(), 0);
+      plain_backend(inputs, output);
+      if (!before_computing) ++const_cast<Case&>(inputs).bias[5];
+    });
+    const ::testing::AssertionResult result = backend.passes("narrow_block");
+    EXPECT_FALSE(result);
+    return std::string(result.message());
+  };
+  EXPECT_THAT(message(true), AllOf(HasSubstr("changed its input x"), HasSubstr("elements differ")));
+  EXPECT_THAT(message(false), AllOf(HasSubstr("changed its input bias"), HasSubstr("bit for bit")));
+}
+
 TEST(Suite, OptionsSetWhatIsExpected) {
   gtest::SuiteOptions options;
   options.tolerance = parse_tolerance("ulp:1");
@@ -120,7 +137,7 @@ TEST(Matchers, MatchAndPrintTheReport) {
   ::testing::StringMatchResultListener explanation;
   ::testing::ExplainMatchResult(gtest::BitEqual(expected), actual, &explanation);
   EXPECT_EQ(explanation.str(), "where " + report(compare(actual, expected)));
-  EXPECT_EQ(::testing::PrintToString(actual), "a float16 matrix [16, 128]");
+  EXPECT_EQ(::testing::PrintToString(HalfView(actual)), "a float16 matrix [16, 128]");
 }
 
 TEST(Matchers, AnotherShapeDoesNotMatch) {
