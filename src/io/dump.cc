@@ -7,12 +7,16 @@
 #include "io/input.h"
 #include "io/scan.h"
 #include "linsparse/printable.h"
+#include "support/arithmetic.h"
+#include "support/copy.h"
 #include "support/text.h"
 
 namespace linsparse::files {
 namespace {
 
 constexpr std::string_view kNzFormat = "29";
+constexpr Index kNzCols = 32;
+constexpr Index kNzRows = 16;
 
 struct DumpHeader {
   std::map<std::string_view, std::string_view> fields;
@@ -42,6 +46,42 @@ DumpHeader read_dump_header(const Blob& file) {
 
 }  // namespace
 
+Shape nz_shape(Index rows, Index cols) {
+  return {1, ceil_div(cols, kNzCols), ceil_div(rows, kNzRows) * kNzRows, kNzCols};
+}
+
+Tensor from_nz(const Tensor& stored, const Shape& shape) {
+  const Index rows = shape[shape.size() - 2];
+  const Index cols = shape.back();
+  const Index band_size = nz_shape(rows, cols)[2] * kNzCols;
+  const std::int8_t* band = stored.values<std::int8_t>("weight").data();
+  std::vector<std::int8_t> values(byte_count(Dtype::int8, shape, stored.file()));
+  for (Index start = 0; start < static_cast<Index>(values.size()); start += rows * cols) {
+    for (Index col = 0; col < cols; col += kNzCols, band += band_size) {
+      const Index width = std::min(kNzCols, cols - col);
+      copy_matrix(Int8View(band, rows, width, kNzCols, 1),
+                  MatrixView<std::int8_t>(&values[start + col], rows, width, cols, 1));
+    }
+  }
+  return {Dtype::int8, shape, Blob::adopt(std::move(values)), stored.file()};
+}
+
+Tensor DumpFile::holding(const Blob& bytes, const std::string& file) const {
+  if (!is_nz || (shape.size() != 2 && shape.size() != 3)) return {dtype, shape, bytes, file};
+  if (dtype != Dtype::int8) {
+    fail_at({file}, Status::invalid_tensor_ini_match,
+            "expected format ND for {}, found NZ (format={})", name(dtype), kNzFormat);
+  }
+  Shape padded = nz_shape(shape[shape.size() - 2], shape.back());
+  if (shape.size() == 3) padded.front() = shape.front();
+  if (const Index size = byte_count(dtype, padded, file); size != bytes.size()) {
+    fail_at({file}, Status::invalid_tensor_size,
+            "found NZ (format={}), in which shape {} takes {} bytes, but there are {}", kNzFormat,
+            to_string(shape), size, bytes.size());
+  }
+  return from_nz({dtype, padded, bytes, file}, shape);
+}
+
 bool is_dump(const Blob& file) {
   for (const char* first : {"$Version=", "$Object.", "format=", "dtype=", "dims="}) {
     if (starts_with(file.chars(), first)) return true;
@@ -52,52 +92,47 @@ bool is_dump(const Blob& file) {
 DumpFile parse_dump(const Blob& file, const std::string& name) {
   const DumpHeader header = read_dump_header(file);
   if (header.size == 0) {
-    fail(Status::invalid_file,
-         "{}: expected a dump's header, key=value lines up to $End within {} bytes", name,
-         kMaxDumpHeader);
+    fail_at({name}, Status::invalid_file,
+            "expected a dump's header, key=value lines up to $End within {} bytes", kMaxDumpHeader);
   }
   const auto required = [&](std::string_view key) {
     const auto value = header.find(key);
-    if (!value) fail(Status::invalid_file, "{}: the dump's header has no {}= line", name, key);
+    if (!value) fail_at({name}, Status::invalid_file, "the dump's header has no {}= line", key);
     return *value;
   };
   if (ends_with(required("$End"), "\r")) {
-    fail(Status::invalid_file,
-         "{}: the dump's lines end in CR LF, so it was copied as text, which damages its data; "
-         "copy it again as binary",
-         name);
+    fail_at({name}, Status::invalid_file,
+            "the dump's lines end in CR LF, so it was copied as text, which damages its data; "
+            "copy it again as binary");
   }
 
   DumpFile dump;
   const std::optional<Dtype> dtype = find_dtype(required("dtype"), Spelling::atb);
   if (!dtype) {
-    fail(Status::invalid_tensor_ini_match, "{}: unknown dtype={}", name,
-         excerpt(required("dtype")));
+    fail_at({name}, Status::invalid_tensor_ini_match, "unknown dtype={}",
+            excerpt(required("dtype")));
   }
   dump.dtype = *dtype;
   dump.shape = parse_shape(required("dims"), name);
   const Index size = byte_count(dump.dtype, dump.shape, name);
-  if (header.find("format") == kNzFormat && dump.shape.size() > 1) {
-    fail(Status::invalid_tensor_ini_match, "{}: expected format ND, found NZ (format={})", name,
-         kNzFormat);
-  }
+  dump.is_nz = header.find("format") == kNzFormat;
 
   Index stored = file.size() - header.size;
   if (const auto length = header.find("$Object.Length")) {
     const std::optional<Index> claimed = parse_integer(*length);
     if (!claimed || *claimed < 0 || *claimed > stored) {
-      fail(Status::invalid_file, "{}: $Object.Length={}, but {} bytes follow the header", name,
-           excerpt(*length), stored);
+      fail_at({name}, Status::invalid_file, "$Object.Length={}, but {} bytes follow the header",
+              excerpt(*length), stored);
     }
     stored = *claimed;
   }
   if (stored == 0) dump.reference = header.find("data").value_or("");
   if (!dump.reference.empty()) return dump;
   if (stored == 0 && size != 0) {
-    fail(Status::invalid_tensor_size,
-         "{}: has a header but no data; dump again with the tensors' values saved", name);
+    fail_at({name}, Status::invalid_tensor_size, "has a header but no data. {}", kHowToDump);
   }
-  dump.tensor = Tensor(dump.dtype, dump.shape, file.slice(header.size, stored), name);
+  dump.stored = file.slice(header.size, stored);
+  dump.tensor = dump.holding(dump.stored, name);
   return dump;
 }
 

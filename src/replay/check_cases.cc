@@ -1,12 +1,13 @@
-#include <strings.h>
-
 #include <algorithm>
 #include <set>
 
+#include "io/folders.h"
 #include "io/input.h"
 #include "io/npy.h"
-#include "replay/case_folders.h"
-#include "replay/listing.h"
+#include "io/scan.h"
+#include "linsparse/files/case_folders.h"
+#include "linsparse/printable.h"
+#include "replay/examine.h"
 #include "support/text.h"
 
 namespace linsparse::files {
@@ -20,68 +21,37 @@ bool is_case(const Path& folder) {
 
 std::set<std::string> case_subfolders(const Path& folder) {
   std::set<std::string> names;
-  for (const auto& entry : list_folder(folder)) {
+  for (const auto& entry : read_folder(folder)) {
     if (is_case(entry.path())) names.insert(entry.path().filename());
   }
   return names;
 }
 
-using Row = std::vector<std::string>;
-
-/// Takes one row off a table, which a spreadsheet may have saved with semicolons or tabs.
-Row take_row(std::string_view& rest, char separator) {
-  Row row(1);
-  bool is_quoted = false;
-  while (!rest.empty()) {
-    const char next = rest.front();
-    rest.remove_prefix(1);
-    if (next == '"') {
-      is_quoted = !is_quoted;
-    } else if (!is_quoted && (next == '\r' || next == '\n')) {
-      break;
-    } else if (!is_quoted && next == separator) {
-      row.emplace_back();
-    } else if (next != ' ' || !row.back().empty()) {
-      row.back() += next;
-    }
-  }
-  for (std::string& field : row) field.erase(field.find_last_not_of(' ') + 1);
-  return row;
-}
-
-/// The manifest's names, which show when a whole case has gone missing.
+/// The manifest's first column, which shows when a whole case has gone missing.
 std::set<std::string> listed_names(const Path& path) {
   if (!may_exist(path)) return {};
   const InputFile file(path);
   std::string_view rest = file.bytes().chars();
   if (file.bytes().size() > kMaxManifestBytes) {
-    fail(Status::invalid_file, "{}: expected at most {} bytes, found {}", file.name(),
-         kMaxManifestBytes, rest.size());
+    fail_at({path}, Status::invalid_file, "expected at most {} bytes, found {}", kMaxManifestBytes,
+            rest.size());
   }
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  if (rest.substr(0, kByteOrderMark.size()) == kByteOrderMark)
-    rest.remove_prefix(kByteOrderMark.size());
-
-  rest.remove_prefix(std::min(rest.find_first_not_of("\r\n"), rest.size()));
-  const std::size_t first_separator = rest.find_first_of(",;\t");
-  const char separator = first_separator == std::string_view::npos ? ',' : rest[first_separator];
-
-  const Row header = take_row(rest, separator);
-  const std::size_t column = std::find_if(header.begin(), header.end(),
-                                          [](const std::string& title) {
-                                            return strcasecmp(title.c_str(), "name") == 0;
-                                          }) -
-                             header.begin();
-  if (column == header.size()) {
-    fail(Status::invalid_file,
-         "{}: expected UTF-8 text whose first row has a \"name\" column, found \"{}\"", file.name(),
-         excerpt(header.front()));
+  if (starts_with(rest, kByteOrderMark)) rest.remove_prefix(kByteOrderMark.size());
+  const auto next_name = [&] {
+    std::string_view row = take_until(rest, "\r\n");
+    return take_until(row, ",");
+  };
+  if (const std::string_view title = next_name(); title != "name") {
+    fail_at({path}, Status::invalid_file,
+            "expected UTF-8 text with commas and no quotes, whose first column is \"name\", found "
+            "\"{}\"; "
+            "restore the file, or delete it to check the folders that are there",
+            excerpt(title));
   }
   std::set<std::string> names;
-  while (!rest.empty()) {
-    const Row row = take_row(rest, separator);
-    if (column < row.size() && !row[column].empty()) names.insert(row[column]);
-  }
+  while (!rest.empty()) names.emplace(next_name());
+  names.erase("");
   return names;
 }
 
@@ -93,7 +63,7 @@ Tensor read_actual(const Path& folder, const Shape& shape) {
                                    ? "both actual.npy and actual.bin are there: remove the older"
                                    : "actual.npy is missing");
   }
-  if (may_exist(raw)) return {Dtype::float16, shape, InputFile(raw).bytes(), shown(raw)};
+  if (may_exist(raw)) return {Dtype::float16, shape, InputFile(raw).bytes(), raw};
   Tensor actual = read_npy(npy);
   check_output(actual, shape);
   return actual;
@@ -101,13 +71,20 @@ Tensor read_actual(const Path& folder, const Shape& shape) {
 
 void check_case(const Path& folder, const Tolerance& tolerance, const Options& options,
                 Result& result) {
-  const Operands operands = load_case(folder);
-  const Shape shape = operands.output_shape();
-  // Whatever is wrong with this one file is the backend's failure, and not bad input.
-  result.outcome = Outcome::failed;
-  const Tensor actual = read_actual(folder, shape);
-  result.outcome = Outcome::error;
-  judge(operands, actual, tolerance, options, result);
+  const auto judge_actual = [&](const auto& call) {
+    const Shape shape = call.output_shape();
+    // Whatever is wrong with this one file is the backend's failure, and not bad input.
+    result.outcome = Outcome::failed;
+    const Tensor actual = read_actual(folder, shape);
+    result.outcome = Outcome::error;
+    judge(call, actual, tolerance, options, result);
+  };
+  const auto has = [&](const char* file) { return may_exist(folder / file); };
+  if (has("weight.npy") || has("index.npy") || !has("dense.npy"))
+    return judge_actual(load_case(folder));
+  const Tensor dense = read_npy(folder / "dense.npy");
+  judge_actual(DenseCall{read_npy(folder / "x.npy"), dense.matrix<std::int8_t>("dense"),
+                         read_npy(folder / "bias.npy"), read_npy(folder / "deq_scale.npy")});
 }
 
 }  // namespace
@@ -127,8 +104,8 @@ Results check_cases(const Path& folder, const Tolerance& tolerance, const Option
   std::set<std::string> all = listed_names(folder / kManifest);
   all.insert(present.begin(), present.end());
   if (all.empty()) {
-    fail(Status::invalid_file, "{}: expected case folders, each with an x.npy, found none",
-         shown(folder));
+    fail_at({folder}, Status::invalid_file,
+            "expected case folders, each with an x.npy, found none");
   }
   const std::vector<std::string> names(all.begin(), all.end());
   return examine_all(

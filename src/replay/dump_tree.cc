@@ -3,24 +3,24 @@
 #include <algorithm>
 #include <tuple>
 
-#include "replay/listing.h"
+#include "io/folders.h"
+#include "io/scan.h"
+#include "io/system.h"
+#include "linsparse/printable.h"
+#include "support/interrupt.h"
 #include "support/text.h"
 
 namespace linsparse::files {
 namespace {
 
 constexpr std::string_view kDigits = "0123456789";
+constexpr std::string_view kOperation = "Operation";
 
 bool is_number(std::string_view word) {
   return !word.empty() && word.find_first_not_of(kDigits) == std::string_view::npos;
 }
 
 bool is_side(std::string_view name) { return name == "before" || name == "after"; }
-
-bool is_operation(std::string_view name) {
-  const std::string_view number = leading_number(name);
-  return name.substr(number.empty() ? 0 : number.size() + 1).rfind("LinearSparseOperation", 0) == 0;
-}
 
 /// 2_… comes before 10_….
 bool runs_earlier(std::string_view a, std::string_view b) {
@@ -30,16 +30,26 @@ bool runs_earlier(std::string_view a, std::string_view b) {
   return std::tuple(digits(a), a) < std::tuple(digits(b), b);
 }
 
-bool contains(const Path& folder, const Path& path) {
-  return std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first ==
-         folder.end();
-}
+using Entries = std::vector<std::pair<std::string, std::filesystem::directory_entry>>;
 
-Path real_path(const Path& path, std::string_view action) {
-  std::error_code error;
-  Path real = std::filesystem::canonical(path, error);
-  if (error) fail_system(shown(path), action, error.value());
-  return real;
+/// If the folder cannot be listed, that becomes its problem.
+Entries entries_in_order(DumpFolder& folder, int depth) {
+  check_interrupt();
+  Entries entries;
+  if (folder.problem) return entries;
+  try {
+    if (depth > kMaxDumpDepth) {
+      fail_at({folder.path}, Status::invalid_file,
+              "expected at most {} levels of folders, found more", kMaxDumpDepth);
+    }
+    for (const auto& entry : read_folder(folder.path))
+      entries.emplace_back(entry.path().filename(), entry);
+  } catch (const Error& error) {
+    folder.problem = error;
+  }
+  std::sort(entries.begin(), entries.end(),
+            [](const auto& a, const auto& b) { return runs_earlier(a.first, b.first); });
+  return entries;
 }
 
 }  // namespace
@@ -65,6 +75,14 @@ Path DumpEntry::path() const {
   return folder->path / name;
 }
 
+std::string_view DumpFolder::kind() const {
+  const std::string_view number = leading_number(name);
+  const std::string_view rest =
+      std::string_view(name).substr(number.empty() ? 0 : number.size() + 1);
+  const std::size_t end = rest.find(kOperation);
+  return end == std::string_view::npos ? rest : rest.substr(0, end + kOperation.size());
+}
+
 bool DumpFolder::is_round() const {
   if (parent == nullptr || !is_number(name)) return false;
   const std::string_view device = leading_number(parent->name);
@@ -79,12 +97,12 @@ const DumpEntry* DumpFolder::tensor(std::string_view side, std::string_view want
   return file == child->second->files.end() ? nullptr : &file->second;
 }
 
-DumpTree::DumpTree(const Path& root) : real_root_(real_path(root, "list this folder")) {
+DumpTree::DumpTree(const Path& root) : real_root_(real_path(root)) {
   // A reference starts at its layer, which may be the root or lie above it.
   DumpFolder* folder = nullptr;
   for (const Path& part : real_root_) folder = &add_folder(folder, part, {});
   folder->path = root;
-  list(*folder, 0, false);
+  list(*folder, 0, /*is_in_operation=*/false, /*files_only=*/false);
   if (folder->problem) throw Error(*folder->problem);
 }
 
@@ -101,36 +119,28 @@ DumpFolder& DumpTree::add_folder(DumpFolder* parent, std::string name, Path path
 
 /// Throws for a link that is broken, leaves the dump or makes a loop.
 bool DumpTree::leads_to_folder(const Path& link) const {
-  const Path target = real_path(link, "follow this link");
-  if (!contains(real_root_, target)) {
-    fail(Status::invalid_file, "{}: this link leads out of the dump, to {}", shown(link),
-         shown(target));
+  std::error_code error;
+  const std::filesystem::file_status status = std::filesystem::status(link, error);
+  if (error) fail_system(link, "follow this link", error.value());
+  const Path target = real_path(link);
+  if (!is_within(target, real_root_)) {
+    fail_at({link}, Status::invalid_file, "this link leads out of the dump, to {}",
+            printable(target.native()));
   }
-  if (contains(target, real_path(link.parent_path(), "list this folder"))) {
-    fail(Status::invalid_file, "{}: this link makes a loop", shown(link));
+  if (is_within(real_path(link.parent_path()), target)) {
+    fail_at({link}, Status::invalid_file, "this link makes a loop");
   }
-  std::error_code ignored;
-  return std::filesystem::is_directory(target, ignored);
+  return std::filesystem::is_directory(status);
 }
 
-void DumpTree::list(DumpFolder& folder, int depth, bool files_only) {
-  std::vector<std::pair<std::string, std::filesystem::directory_entry>> entries;
-  try {
-    if (folder.problem) throw Error(*folder.problem);
-    if (depth > kMaxDumpDepth) {
-      fail(Status::invalid_file, "{}: expected at most {} levels of folders, found more",
-           shown(folder.path), kMaxDumpDepth);
-    }
-    for (auto& entry : list_folder(folder.path))
-      entries.emplace_back(entry.path().filename(), entry);
-  } catch (const Error& error) {
-    folder.problem = error;
-  }
-  const bool is_wanted = !files_only && is_operation(folder.name);
-  if (is_wanted || (folder.problem && !files_only)) operations_.push_back(&folder);
-
-  std::sort(entries.begin(), entries.end(),
-            [](const auto& a, const auto& b) { return runs_earlier(a.first, b.first); });
+/// An operation's subfolders hold single kernels' tensors, unless they too are named as operations.
+void DumpTree::list(DumpFolder& folder, int depth, bool is_in_operation, bool files_only) {
+  const Entries entries = entries_in_order(folder, depth);
+  const bool has_tensors = std::any_of(entries.begin(), entries.end(),
+                                       [](const auto& entry) { return is_side(entry.first); });
+  const bool is_named = ends_with(is_in_operation ? folder.name : folder.kind(), kOperation) &&
+                        (has_tensors || !leading_number(folder.name).empty());
+  const std::size_t place = operations_.size();
   for (const auto& [name, entry] : entries) {
     std::error_code ignored;
     std::optional<Error> problem;
@@ -140,21 +150,27 @@ void DumpTree::list(DumpFolder& folder, int depth, bool files_only) {
     } catch (const Error& error) {
       problem = error;
     }
+    has_statistics_ |= name == "statistic.csv";
     const std::string_view key = name == kParamFile ? kParamFile : tensor_name(name);
     if (!key.empty()) {
+      may_hold_tensors_ |= key != kParamFile;
       folder.files.emplace(key, DumpEntry{&folder, name, problem});
       continue;
     }
-    // An operation's other subfolders hold single kernels' tensors. __MACOSX mirrors a zip's
-    // folders.
-    if (files_only || (is_wanted && !is_side(name)) || name == "__MACOSX") continue;
+    if (files_only || name == "__MACOSX") continue;  // That one mirrors a zip's folders.
     const bool may_be_folder =
         problem ? !entry.is_regular_file(ignored) : entry.is_directory(ignored);
     if (!may_be_folder) continue;
     DumpFolder& child = add_folder(&folder, name, entry.path());
     child.problem = problem;
-    list(child, depth + 1, is_wanted || (entry.is_symlink(ignored) && !problem));
+    list(child, depth + 1, is_in_operation || is_named, entry.is_symlink(ignored) && !problem);
   }
+  may_hold_tensors_ |= folder.problem.has_value();
+
+  const bool is_leaf = operations_.size() == place;
+  const bool counts = is_named ? has_tensors || is_leaf
+                               : !is_in_operation && (folder.problem || (has_tensors && is_leaf));
+  if (counts) operations_.insert(operations_.begin() + static_cast<Index>(place), &folder);
 }
 
 }  // namespace linsparse::files

@@ -9,8 +9,8 @@
 #include <string_view>
 #include <vector>
 
-#include "io/system.h"
 #include "linsparse/error.h"
+#include "linsparse/files/path.h"
 
 namespace linsparse::files {
 
@@ -43,6 +43,8 @@ struct DumpFolder {
   /// Tensors under names such as "intensor3", and op_param.json.
   std::map<std::string, DumpEntry, std::less<>> files;
 
+  /// Its name without the leading number, and without what may follow "Operation".
+  std::string_view kind() const;
   /// Whether this is the `{round}` of `{device}_{pid}/{round}`, which holds the layers.
   bool is_round() const;
   /// The tensor `wanted` in this folder's `before` or `after`, if it is there.
@@ -54,18 +56,23 @@ class DumpTree {
   /// Throws if `root` itself cannot be listed.
   explicit DumpTree(const Path& root);
 
-  /// The LinearSparse operations, and folders with a problem that might hide some, in the order of
-  /// their leading numbers.
+  /// The operations, and folders with a problem that might hide some, in the order of their leading
+  /// numbers. A folder that only groups operations, such as a layer, is not one itself.
   const std::vector<const DumpFolder*>& operations() const { return operations_; }
+  /// False only if all of the tree could be listed, and has no tensor's file.
+  bool may_hold_tensors() const { return may_hold_tensors_; }
+  bool has_statistics() const { return has_statistics_; }
 
  private:
   DumpFolder& add_folder(DumpFolder* parent, std::string name, Path path);
-  void list(DumpFolder& folder, int depth, bool files_only);
+  void list(DumpFolder& folder, int depth, bool is_in_operation, bool files_only);
   bool leads_to_folder(const Path& link) const;
 
   Path real_root_;
   std::deque<DumpFolder> folders_;
   std::vector<const DumpFolder*> operations_;
+  bool may_hold_tensors_ = false;
+  bool has_statistics_ = false;
 };
 
 }  // namespace linsparse::files

@@ -1,117 +1,185 @@
 // The fields are described in docs/testing.md and docs/devices.md.
-#include <nlohmann/json.hpp>
+#include <cmath>
 
-#include "io/json.h"
-#include "replay/reports.h"
+#include "io/json_document.h"
+#include "linsparse/files/results.h"
 #include "support/text.h"
 
 namespace linsparse::files {
 namespace {
 
-Json mismatches_json(const Comparison& comparison, const std::vector<Mismatch>& mismatches) {
-  Json list = Json::array();
-  for (const Mismatch& mismatch : mismatches) {
-    Json& entry = list.emplace_back();
-    entry["position"] = position(comparison, mismatch);
-    entry["actual"] = static_cast<float>(from_bits(mismatch.actual));
-    entry["expected"] = static_cast<float>(from_bits(mismatch.expected));
-    entry["actual_bits"] = text("0x{:04X}", mismatch.actual);
-    entry["expected_bits"] = text("0x{:04X}", mismatch.expected);
-    entry["steps"] = mismatch.steps == Mismatch::kNotFinite ? Json() : Json(mismatch.steps);
-  }
-  return list;
+using rapidjson::Value;
+using Pool = rapidjson::Document::AllocatorType;
+
+Value string_json(std::string_view string, Pool& pool) {
+  return {string.data(), static_cast<rapidjson::SizeType>(string.size()), pool};
 }
 
-Json comparison_json(const Comparison& comparison) {
-  Json json;
-  json["passed"] = comparison.passed;
-  json["tolerance"] = to_string(comparison.tolerance);
-  json["shape"] = comparison.shape;
-  json["elements"] = comparison.elements;
-  json["differing"] = comparison.differing;
-  json["mismatches"] = comparison.mismatches;
-  Json& histogram = json["histogram"] = Json::object();
+/// Null in place of an empty string.
+Value optional_json(std::string_view string, Pool& pool) {
+  return string.empty() ? Value() : string_json(string, pool);
+}
+
+template <class Items, class Convert>
+Value array_json(const Items& items, Pool& pool, Convert convert) {
+  Value array(rapidjson::kArrayType);
+  for (const auto& item : items) array.PushBack(convert(item, pool), pool);
+  return array;
+}
+
+Value shape_json(const Shape& shape, Pool& pool) {
+  return array_json(shape, pool, [](std::int64_t size, Pool&) { return Value(size); });
+}
+
+Value half_json(std::int32_t bits) {
+  const auto value = static_cast<float>(from_bits(static_cast<std::uint16_t>(bits)));
+  return std::isfinite(value) ? Value(value) : Value();
+}
+
+Value mismatch_json(const Comparison& comparison, const Mismatch& mismatch, Pool& pool) {
+  Value json(rapidjson::kObjectType);
+  json.AddMember("position", shape_json(position(comparison, mismatch), pool), pool);
+  if (comparison.type == Comparison::Type::float16) {
+    json.AddMember("actual", half_json(mismatch.actual), pool)
+        .AddMember("expected", half_json(mismatch.expected), pool)
+        .AddMember("actual_bits", string_json(text("0x{:04X}", mismatch.actual), pool), pool)
+        .AddMember("expected_bits", string_json(text("0x{:04X}", mismatch.expected), pool), pool);
+  } else {
+    json.AddMember("actual", mismatch.actual, pool).AddMember("expected", mismatch.expected, pool);
+  }
+  json.AddMember("steps", mismatch.not_finite ? Value() : Value(mismatch.steps), pool);
+  return json;
+}
+
+Value comparison_json(const Comparison& comparison, Pool& pool) {
+  Value histogram(rapidjson::kObjectType);
   for (std::size_t i = 0; i < kStepRanges.size(); ++i) {
-    if (comparison.histogram[i] > 0)
-      histogram[std::string(kStepRanges[i].label)] = comparison.histogram[i];
+    if (comparison.histogram[i] == 0) continue;
+    histogram.AddMember(string_json(kStepRanges[i].label, pool), Value(comparison.histogram[i]),
+                        pool);
   }
-  json["first"] = mismatches_json(comparison, comparison.first);
-  json["worst"] = mismatches_json(comparison, comparison.worst);
-  Json& map = json["map"];
+  Value map;
   if (comparison.mismatches > 0) {
-    map["cell"] = Shape{comparison.map.cell_rows, comparison.map.cell_cols};
-    map["lines"] = comparison.map.lines;
+    map.SetObject()
+        .AddMember("cell", shape_json({comparison.map.cell_rows, comparison.map.cell_cols}, pool),
+                   pool)
+        .AddMember("lines", array_json(comparison.map.lines, pool, string_json), pool);
   }
-  if (comparison.tolerance.kind == Tolerance::Kind::atb)
-    json["error_balance"] = comparison.error_balance;
+  const auto placed = [&](const Mismatch& mismatch, Pool&) {
+    return mismatch_json(comparison, mismatch, pool);
+  };
+  Value json(rapidjson::kObjectType);
+  json.AddMember("passed", comparison.passed, pool)
+      .AddMember("tolerance", string_json(to_string(comparison.tolerance), pool), pool)
+      .AddMember("shape", shape_json(comparison.shape, pool), pool)
+      .AddMember("elements", comparison.elements, pool)
+      .AddMember("differing", comparison.differing, pool)
+      .AddMember("mismatches", comparison.mismatches, pool)
+      .AddMember("histogram", histogram, pool)
+      .AddMember("first", array_json(comparison.first, pool, placed), pool)
+      .AddMember("worst", array_json(comparison.worst, pool, placed), pool)
+      .AddMember("map", map, pool);
+  if (comparison.tolerance.kind == Tolerance::Kind::atb) {
+    json.AddMember("error_balance", comparison.error_balance, pool);
+  }
   return json;
 }
 
-Json numerics_json(const Numerics& numerics) {
-  Json json;
-  json["model"] = name(numerics.model);
-  json["scale_bits"] = numerics.scale_bits;
-  json["accumulator"] = name(numerics.accumulator);
-  json["options"] = to_flags(numerics);
+Value numerics_json(const Numerics& numerics, Pool& pool) {
+  Value json(rapidjson::kObjectType);
+  json.AddMember("model", string_json(name(numerics.model), pool), pool)
+      .AddMember("scale_bits", numerics.scale_bits, pool)
+      .AddMember("accumulator", string_json(name(numerics.accumulator), pool), pool)
+      .AddMember("overflow", string_json(name(numerics.effective_overflow()), pool), pool)
+      .AddMember("options", string_json(to_flags(numerics), pool), pool);
   return json;
 }
 
-Json verdict_json(const Verdict& verdict) {
-  Json json;
-  json["outputs"] = verdict.outputs;
-  json["decided"] = verdict.decided();
-  json["summary"] = summary(verdict);
-  Json& exact = json["exact"] = Json::array();
-  for (const Numerics& numerics : verdict.exact()) exact.push_back(numerics_json(numerics));
-  Json& candidates = json["candidates"] = Json::array();
-  for (const Candidate& candidate : verdict.candidates) {
-    Json& entry = candidates.emplace_back(numerics_json(candidate.numerics));
-    entry["mismatches"] = candidate.mismatches;
-    entry["untested"] = candidate.untested;
-  }
+Value candidate_json(const Candidate& candidate, Pool& pool) {
+  Value json = numerics_json(candidate.numerics, pool);
+  json.AddMember("mismatches", candidate.mismatches, pool)
+      .AddMember("untested", candidate.untested, pool);
+  return json;
+}
+
+Value verdict_json(const Verdict& verdict, Pool& pool) {
+  Value json(rapidjson::kObjectType);
+  json.AddMember("outputs", verdict.outputs, pool)
+      .AddMember("decided", verdict.decided(), pool)
+      .AddMember("summary", string_json(summary(verdict), pool), pool)
+      .AddMember("exact", array_json(verdict.exact(), pool, numerics_json), pool)
+      .AddMember("candidates", array_json(verdict.candidates, pool, candidate_json), pool);
   return json;
 }
 
 /// What every report says about a call.
-Json call_json(const Result& call) {
-  Json json;
-  json["name"] = call.name;
-  json["explained_by"] = call.verdict.outputs == 0 ? Json() : Json(summary(call.verdict));
+Value call_json(const Result& call, std::string_view problem, Pool& pool) {
+  Value json(rapidjson::kObjectType);
+  json.AddMember("name", string_json(call.name, pool), pool)
+      .AddMember("explained_by",
+                 optional_json(call.verdict.outputs == 0 ? "" : summary(call.verdict), pool), pool)
+      .AddMember("problem", optional_json(problem, pool), pool);
+  return json;
+}
+
+Value judged_json(const Result& call, Pool& pool) {
+  Value json = call_json(call, call.problem, pool);
+  json.AddMember("outcome", string_json(name(call.outcome), pool), pool)
+      .AddMember("comparison", call.comparison ? comparison_json(*call.comparison, pool) : Value(),
+                 pool);
+  return json;
+}
+
+Value identified_json(const Result& call, Pool& pool) {
+  return call_json(call, call.verdict.outputs == 0 ? call.problem : "", pool);
+}
+
+Value skipped_json(const Skipped& skipped, Pool& pool) {
+  Value json(rapidjson::kObjectType);
+  json.AddMember("name", string_json(skipped.name, pool), pool)
+      .AddMember("kind", string_json(skipped.kind, pool), pool)
+      .AddMember("reason", string_json(skipped.reason, pool), pool);
   return json;
 }
 
 }  // namespace
 
 std::string json_report(const Comparison& comparison) {
-  return format_json(comparison_json(comparison));
+  Pool pool;
+  return json_text(comparison_json(comparison, pool));
+}
+
+std::string json_report(const Verdict& verdict) {
+  Pool pool;
+  return json_text(
+      Value(rapidjson::kObjectType).AddMember("verdict", verdict_json(verdict, pool), pool));
 }
 
 std::string json_report(const Results& results) {
-  Json json;
-  json["passed"] = results.passed();
-  json["numerics"] = numerics_json(results.numerics);
-  json["tolerance"] = to_string(results.tolerance);
-  for (const Outcome outcome : {Outcome::passed, Outcome::failed, Outcome::error}) {
-    json["totals"][std::string(name(outcome))] = results.count(outcome);
-  }
-  json["verdict"] = verdict_json(results.verdict);
-  for (const Result& call : results.calls) {
-    Json& entry = json["results"].emplace_back(call_json(call));
-    entry["outcome"] = name(call.outcome);
-    entry["comparison"] = call.comparison ? comparison_json(*call.comparison) : Json();
-    entry["problem"] = call.comparison ? Json() : Json(call.problem);
-  }
-  return format_json(json);
+  Pool pool;
+  Value counts(rapidjson::kObjectType);
+  counts.AddMember("passed", results.count(Outcome::passed), pool)
+      .AddMember("failed", results.count(Outcome::failed), pool)
+      .AddMember("error", results.count(Outcome::error), pool)
+      .AddMember("skipped", static_cast<Index>(results.skipped.size()), pool);
+  return json_text(
+      Value(rapidjson::kObjectType)
+          .AddMember("passed", results.passed(), pool)
+          .AddMember("numerics", numerics_json(results.numerics, pool), pool)
+          .AddMember("tolerance", string_json(to_string(results.tolerance), pool), pool)
+          .AddMember("totals", counts, pool)
+          .AddMember("verdict", verdict_json(results.verdict, pool), pool)
+          .AddMember("results", array_json(results.calls, pool, judged_json), pool)
+          .AddMember("skipped", array_json(results.skipped, pool, skipped_json), pool));
 }
 
 std::string verdict_json_report(const Results& results) {
-  Json json;
-  json["verdict"] = verdict_json(results.verdict);
-  for (const Result& call : results.calls) {
-    Json& entry = json["results"].emplace_back(call_json(call));
-    entry["problem"] = call.verdict.outputs == 0 ? Json(call.problem) : Json();
-  }
-  return format_json(json);
+  Pool pool;
+  return json_text(
+      Value(rapidjson::kObjectType)
+          .AddMember("verdict", verdict_json(results.verdict, pool), pool)
+          .AddMember("results", array_json(results.calls, pool, identified_json), pool)
+          .AddMember("skipped", array_json(results.skipped, pool, skipped_json), pool));
 }
 
 }  // namespace linsparse::files

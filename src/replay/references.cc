@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "io/dump.h"
-#include "replay/listing.h"
+#include "linsparse/printable.h"
 #include "support/text.h"
 
 namespace linsparse::files {
@@ -41,8 +41,8 @@ Folders starting_points(const DumpEntry& entry) {
 
 [[noreturn]] void fail_reference(const DumpEntry& entry, const std::string& reference,
                                  std::string_view fault) {
-  fail(Status::invalid_file, "{}: the reference data={} {}", shown(entry.path()),
-       excerpt(reference), fault);
+  fail_at({entry.path()}, Status::invalid_file, "the reference data={} {}", excerpt(reference),
+          fault);
 }
 
 }  // namespace
@@ -89,7 +89,8 @@ const DumpEntry& ReferenceReader::target_of(const DumpEntry& entry) {
       if (found == nullptr) continue;
       if (target != nullptr) {
         fail_reference(entry, reference,
-                       text("fits both {} and {}", shown(target->path()), shown(found->path())));
+                       text("fits both {} and {}", printable(target->path().native()),
+                            printable(found->path().native())));
       }
       target = found;
     }
@@ -126,8 +127,7 @@ const DumpEntry& ReferenceReader::origin_of(const DumpEntry& entry, const std::s
     link->problem = problem;
   }
   if (!problem) return *origin;
-  const std::string name = shown(entry.path());
-  if (std::string_view(problem->what()).rfind(name, 0) == 0) throw Error(*problem);
+  if (problem->file() == entry.path()) throw Error(*problem);
   fail_reference(entry, reference, text("leads to no bytes: {}", problem->what()));
 }
 
@@ -136,9 +136,8 @@ Tensor ReferenceReader::read(const DumpEntry& entry) {
   if (file.reference.empty()) return std::move(file.tensor);
   const DumpEntry& origin = origin_of(entry, file.reference);
   // Only the bytes are shared: the type and the shape are the referring file's own.
-  const Tensor stored = read_dump(origin.path()).tensor;
-  return {file.dtype, file.shape, stored.bytes(),
-          text("{} (stored in {})", shown(entry.path()), stored.source())};
+  return file.holding(read_dump(origin.path()).stored,
+                      text("{} (stored in {})", entry.path().native(), origin.path().native()));
 }
 
 }  // namespace linsparse::files

@@ -1,15 +1,29 @@
-#include "replay/results.h"
+#include "linsparse/files/results.h"
 
 #include <algorithm>
 #include <new>
+#include <utility>
 
-#include "linsparse/blocks.h"
 #include "linsparse/printable.h"
-#include "linsparse/stages.h"
+#include "replay/examine.h"
 #include "support/names.h"
 #include "support/parallel.h"
+#include "testing/judge.h"
 
 namespace linsparse::files {
+namespace {
+
+void record_product(const testing::Judge& judge, const Tensor& actual, const Tolerance& tolerance,
+                    const Numerics& numerics, Result& result) {
+  const HalfView output = actual.matrix<Half>("actual");
+  // First, since the chosen numerics may refuse scales that others explain.
+  result.verdict = judge.identify(output);
+  Comparison comparison = judge.compare(output, tolerance, numerics);
+  comparison.shape = actual.shape();
+  record(std::move(comparison), result);
+}
+
+}  // namespace
 
 std::string_view name(Outcome outcome) {
   return Names<Outcome, 3>{"outcome", {"passed", "failed", "error"}}.of(outcome);
@@ -21,49 +35,56 @@ Index Results::count(Outcome outcome) const {
 }
 
 Index Results::without_evidence() const {
-  return std::count_if(calls.begin(), calls.end(),
-                       [](const Result& call) { return call.verdict.outputs == 0; });
+  return std::count_if(calls.begin(), calls.end(), [](const Result& call) {
+    return !call.comparison && call.verdict.outputs == 0;
+  });
 }
 
-void check_output(const Tensor& actual, const Shape& shape) {
-  actual.expect("actual", {Dtype::float16});
+void check_output(const Tensor& actual, const Shape& shape, Dtype dtype) {
+  actual.expect("actual", {dtype});
   if (actual.shape() != shape) {
-    fail(Status::invalid_tensor_dim, "{}{}actual: expected shape {}, found {}", actual.source(),
-         actual.source().empty() ? "" : ": ", to_string(shape), to_string(actual.shape()));
+    actual.refuse(Status::invalid_tensor_dim, "actual",
+                  text("expected shape {}, found {}", to_string(shape), to_string(actual.shape())));
   }
 }
 
 Comparison compare_tensors(const Tensor& actual, const Tensor& expected, const Tolerance& tolerance,
                            const Options& options) {
-  const HalfView expected_values = expected.matrix<Half>("expected");
-  check_output(actual, expected.shape());
-  Comparison comparison =
-      compare(actual.matrix<Half>("actual"), expected_values, tolerance, options);
+  expected.expect("expected", {Dtype::float16, Dtype::int8, Dtype::int32});
+  check_output(actual, expected.shape(), expected.dtype());
+  const auto compare_as = [&](auto value) {
+    using T = decltype(value);
+    return compare(actual.matrix<T>("actual"), expected.matrix<T>("expected"), tolerance, options);
+  };
+  Comparison comparison = expected.dtype() == Dtype::int8    ? compare_as(std::int8_t{})
+                          : expected.dtype() == Dtype::int32 ? compare_as(std::int32_t{})
+                                                             : compare_as(Half{});
   comparison.shape = expected.shape();
   return comparison;
 }
 
-void judge(const Operands& operands, const Tensor& actual, const Tolerance& tolerance,
+Shape DenseCall::output_shape() const { return linsparse::output_shape(x.shape(), weight.rows()); }
+
+void record(Comparison comparison, Result& result) {
+  result.outcome = comparison.passed ? Outcome::passed : Outcome::failed;
+  result.comparison = std::move(comparison);
+}
+
+void judge(const Operands& call, const Tensor& actual, const Tolerance& tolerance,
            const Options& options, Result& result) {
-  check_output(actual, operands.output_shape());
-  const CompressedView weight = operands.compressed();
-  check_index(weight);  // Before allocating for an n that may be wrong.
-  const Int8View x = operands.x.matrix<std::int8_t>("x");
-  const Bias bias = operands.bias.values<std::int32_t>("bias");
-  const std::vector<std::uint64_t> deq_scale = deq_scale_words(operands.deq_scale);
-  const HalfView output = actual.matrix<Half>("actual");
+  check_output(actual, call.output_shape());
+  record_product({call.x.matrix<std::int8_t>("x"), call.compressed(),
+                  call.bias.values<std::int32_t>("bias"), deq_scale_words(call.deq_scale), options},
+                 actual, tolerance, options.numerics, result);
+}
 
-  // One product serves the comparison and all the numerics that might explain a difference.
-  std::vector<std::int32_t> sums(x.rows() * weight.n);
-  const MatrixView<std::int32_t> dots(sums.data(), x.rows(), weight.n);
-  accumulate(x, weight, {}, dots, options);
-  result.verdict = identify(dots, bias, deq_scale, output, options);
-
-  std::vector<Half> expected(sums.size());
-  dequantize(dots, bias, deq_scale, {expected.data(), x.rows(), weight.n}, options);
-  result.comparison =
-      compare_tensors(actual, Tensor::borrow(expected.data(), actual.shape()), tolerance, options);
-  result.outcome = result.comparison->passed ? Outcome::passed : Outcome::failed;
+void judge(const DenseCall& call, const Tensor& actual, const Tolerance& tolerance,
+           const Options& options, Result& result) {
+  check_output(actual, call.output_shape());
+  const Bias bias = call.bias ? call.bias->values<std::int32_t>("bias") : Bias();
+  record_product({call.x.matrix<std::int8_t>("x"), call.weight, bias,
+                  deq_scale_words(call.deq_scale), options},
+                 actual, tolerance, options.numerics, result);
 }
 
 Results examine_all(std::string_view subject, const std::vector<std::string>& names,
@@ -78,10 +99,12 @@ Results examine_all(std::string_view subject, const std::vector<std::string>& na
   const int at_once =
       std::min(thread_count(options.threads, count, kNanosecondsPerCall * count), kMostCallsAtOnce);
   Options inner = options;
-  inner.threads =
-      std::max((options.threads == 0 ? default_threads() : options.threads) / at_once, 1);
+  if (at_once > 1) {
+    inner.threads =
+        std::max((options.threads == 0 ? default_threads() : options.threads) / at_once, 1);
+  }
 
-  Results results{subject, options.numerics, tolerance, std::vector<Result>(count), {}};
+  Results results{subject, options.numerics, tolerance, std::vector<Result>(count), {}, {}};
   parallel_for(count, at_once, [&](Index i, int /*worker*/) {
     Result& result = results.calls[i];
     result.name = printable(names[i]);

@@ -1,6 +1,8 @@
 #include <algorithm>
+#include <map>
+#include <utility>
 
-#include "replay/reports.h"
+#include "linsparse/files/results.h"
 #include "support/text.h"
 
 namespace linsparse::files {
@@ -19,7 +21,17 @@ std::string counted(const Results& results, Index count) {
 
 /// Whether the call's output is known, and is not what the chosen numerics give.
 bool needs_explaining(const Result& call) {
-  return call.comparison ? call.comparison->differing > 0 : call.verdict.outputs > 0;
+  return call.verdict.outputs > 0 && (!call.comparison || call.comparison->differing > 0);
+}
+
+/// A line for each kind and reason, since a model repeats them in every layer.
+std::string skipped_lines(const Results& results) {
+  std::map<std::pair<std::string_view, std::string_view>, Index> counts;
+  for (const Skipped& skipped : results.skipped) ++counts[{skipped.kind, skipped.reason}];
+  std::string lines;
+  for (const auto& [key, count] : counts)
+    lines += text("skipped {} {}: {}\n", count, key.first, key.second);
+  return lines;
 }
 
 std::string verdict_lines(const Results& results) {
@@ -33,10 +45,11 @@ std::string verdict_lines(const Results& results) {
 
 std::string totals(const Results& results) {
   const Index errors = results.count(Outcome::error);
-  return text("{}: {} passed, {} failed{}",
+  return text("{}: {} passed, {} failed{}{}",
               counted(results, static_cast<Index>(results.calls.size())),
               results.count(Outcome::passed), results.count(Outcome::failed),
-              errors == 0 ? "" : text(", {} could not be read or run", errors));
+              errors == 0 ? "" : text(", {} could not be read or run", errors),
+              results.skipped.empty() ? "" : text("; {} skipped", results.skipped.size()));
 }
 
 std::string report(const Results& results) {
@@ -56,7 +69,7 @@ std::string report(const Results& results) {
   if (failures > kMostInFull) {
     details += text("\n--json has the details of {} more.\n", failures - kMostInFull);
   }
-  lines += text("{}\n{}\n", details, totals(results));
+  lines += text("{}{}\n{}\n", skipped_lines(results), details, totals(results));
   const bool any_differ = std::any_of(results.calls.begin(), results.calls.end(), needs_explaining);
   return any_differ ? lines + "\n" + verdict_lines(results) : lines;
 }
@@ -65,11 +78,12 @@ std::string verdict_report(const Results& results) {
   const std::size_t width = name_width(results);
   std::string lines;
   for (const Result& call : results.calls) {
+    if (call.comparison && call.verdict.outputs == 0) continue;
     lines +=
         text("{:<{}}  {}\n", call.name, width,
              call.verdict.outputs == 0 ? call.problem : "explained by " + summary(call.verdict));
   }
-  return lines + "\n" + verdict_lines(results);
+  return lines + skipped_lines(results) + "\n" + verdict_lines(results);
 }
 
 }  // namespace linsparse::files

@@ -1,9 +1,13 @@
+#include <algorithm>
 #include <set>
 
 #include "io/npy.h"
 #include "io/output.h"
-#include "replay/case_folders.h"
+#include "linsparse/files/case_folders.h"
+#include "linsparse/printable.h"
 #include "support/text.h"
+#include "testing/judge.h"
+#include "testing/recipes.h"
 
 namespace linsparse::files {
 namespace {
@@ -12,16 +16,39 @@ constexpr std::string_view kProbeSource =
 #include "run_on_npu.inc"
     ;
 
+bool needs_quotes(char letter) {
+  return letter == ',' || letter == '"' || letter == '\n' || letter == '\r';
+}
+
 std::string manifest_line(const Case& inputs) {
   std::string x_shape;
   for (const Index size : inputs.x_shape) x_shape += text("{}{}", x_shape.empty() ? "" : "x", size);
+  std::string covers = inputs.covers;
+  std::replace_if(covers.begin(), covers.end(), needs_quotes, ' ');
   return text("{},{},{},{},{},{:d},linsparse,{}\n", inputs.name, x_shape, inputs.n, inputs.k,
-              name(inputs.mode), inputs.encoder_exact, inputs.covers);
+              name(inputs.mode), inputs.encoder_exact, covers);
 }
 
-void write_case(OutputDirectory& output, const Case& inputs, bool raw) {
-  const auto write = [&](const std::string& stem, const auto* values, const Shape& shape) {
-    const Tensor tensor = Tensor::borrow(values, shape);
+/// Fills in what a hand-made case may leave out. `expected` has accepted it.
+void complete(Case& inputs) {
+  if (inputs.x_shape.empty()) inputs.x_shape = {inputs.m, inputs.k};
+  if (inputs.bias.empty()) inputs.bias.resize(inputs.n);
+  inputs.deq_scale.resize(inputs.n, inputs.deq_scale.front());
+  if (inputs.weight.empty()) testing::compress_weight(inputs);
+  if (inputs.dense.empty()) {
+    inputs.dense = testing::decode(inputs.compressed(), 0);
+    const Compressed ours = compress(inputs.dense_view(), inputs.mode);
+    inputs.encoder_exact = ours.weight == inputs.weight && ours.index == inputs.index;
+  }
+}
+
+/// Returns the case's line of the manifest.
+std::string write_case(OutputDirectory& output, Case inputs, bool raw) {
+  const HalfMatrix documented = inputs.expected({Model::documented});
+  complete(inputs);
+  const Shape shape = output_shape(inputs.x_shape, inputs.n);
+  const auto write = [&](const std::string& stem, const auto* values, const Shape& sizes) {
+    const Tensor tensor = Tensor::borrow(values, sizes);
     write_npy(output.file(Path(inputs.name) / (stem + ".npy")), tensor);
     if (raw) write_file(output.file(Path(inputs.name) / (stem + ".bin")), tensor.bytes());
   };
@@ -31,20 +58,26 @@ void write_case(OutputDirectory& output, const Case& inputs, bool raw) {
   write("bias", inputs.bias.data(), {inputs.n});
   write("deq_scale", inputs.deq_scale.data(), {inputs.n});
   write("dense", inputs.dense.data(), {inputs.n, inputs.k});
-  const Shape shape = output_shape(inputs.x_shape, inputs.n);
-  write("output", inputs.expected({Model::documented}).data(), shape);
+  write("output", documented.data(), shape);
   write("output_ieee", inputs.expected({Model::ieee}).data(), shape);
+  return manifest_line(inputs);
 }
 
 void write_suite(OutputDirectory& output, const std::vector<Case>& cases, bool raw) {
   std::string manifest = "name,x_shape,n,k,mode,encoder_exact,origin,covers\n";
   std::set<std::string_view> names;
   for (const Case& inputs : cases) {
+    const std::string& name = inputs.name;
+    if (name.empty() || name == "." || name.find('/') != std::string::npos ||
+        std::any_of(name.begin(), name.end(), needs_quotes)) {
+      fail(Status::invalid_param,
+           "cases: expected a name for a folder, without commas or quotes, found \"{}\"",
+           excerpt(name));
+    }
     if (!names.insert(inputs.name).second) {
       fail(Status::invalid_param, "cases: expected different names, found {} twice", inputs.name);
     }
-    write_case(output, inputs, raw);
-    manifest += manifest_line(inputs);
+    manifest += write_case(output, inputs, raw);
   }
   write_file(output.file(kManifest), std::string_view(manifest));
 }

@@ -12,11 +12,12 @@ namespace linsparse {
 namespace {
 
 const std::vector<testing::Recipe>& recipes() {
-  static const std::vector<testing::Recipe> kRecipes = [] {
+  // Never destroyed: threads may still use it while the process exits.
+  static const auto& kRecipes = *new std::vector<testing::Recipe>([] {
     std::vector<testing::Recipe> all = testing::weight_recipes();
     for (testing::Recipe& recipe : testing::rounding_recipes()) all.push_back(std::move(recipe));
     return all;
-  }();
+  }());
   return kRecipes;
 }
 
@@ -61,6 +62,18 @@ testing::Judge judge_of(const Case& inputs, const Options& options) {
             rows * inputs.k, to_string({rows, inputs.k}), values.size());
   };
   check_size("x", inputs.x, inputs.m);
+  if (!inputs.x_shape.empty()) {
+    output_shape(inputs.x_shape, inputs.n);
+    const Shape& shape = inputs.x_shape;
+    if (shape.back() != inputs.k || shape[0] * (shape.size() == 3 ? shape[1] : 1) != inputs.m) {
+      fail_at({"", "x_shape"}, Status::invalid_tensor_dim,
+              "expected m = {} rows of k = {}, found {}", inputs.m, inputs.k, to_string(shape));
+    }
+  }
+  if (inputs.dense.empty() && inputs.weight.empty()) {
+    fail(Status::invalid_tensor_size,
+         "case: expected a weight, compressed or dense, found neither");
+  }
   if (inputs.dense.empty())
     return {inputs.x_view(), inputs.compressed(), inputs.bias, inputs.deq_scale, options};
   check_size("dense", inputs.dense, inputs.n);

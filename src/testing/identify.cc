@@ -87,7 +87,8 @@ std::string untested_line(const Verdict& verdict) {
 }  // namespace
 
 const std::vector<Numerics>& all_numerics() {
-  static const std::vector<Numerics> kAll = list_numerics();
+  // Never destroyed: threads may still use it while the process exits.
+  static const auto& kAll = *new std::vector<Numerics>(list_numerics());
   return kAll;
 }
 

@@ -3,9 +3,7 @@
 #include <array>
 #include <utility>
 
-#include "format/index.h"
 #include "linsparse/blocks.h"
-#include "support/arithmetic.h"
 #include "testing/recipes.h"
 
 namespace linsparse::testing {
@@ -98,9 +96,8 @@ void cancelling_bias(Case& inputs, SplitMix64& random) {
 // The cases below hold bytes that the compressor never writes, and that a reader must accept.
 
 void set_entry(Case& inputs, Index block, const IndexEntry& entry) {
-  const std::uint64_t word = format::pack_index_entry(entry);
-  inputs.index.resize(block_count(inputs.n, inputs.k) * sizeof(word));
-  write_word(&inputs.index[block * sizeof(word)], word);
+  inputs.index.resize(index_size(inputs.n, inputs.k));
+  write_index_entry(inputs.index, block, entry);
   inputs.encoder_exact = false;
 }
 

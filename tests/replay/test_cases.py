@@ -88,7 +88,7 @@ def test_the_strict_suite_runs_under_strict_and_passes(cli, tmp_path):
     cli("cases", "-o", tmp_path, "--strict")
     for case in case_folders(tmp_path):
         cli("run", case, "--strict", "-o", case / "actual.npy")
-    assert "31 cases: 31 passed, 0 failed" in cli("check", tmp_path).stdout
+    assert "32 cases: 32 passed, 0 failed" in cli("check", tmp_path).stdout
 
 
 def test_one_case_with_raw_files(cli, tmp_path):
@@ -180,18 +180,20 @@ def test_a_tolerance_passes_and_still_names_the_numerics(cli, answered):
     "resave",
     [
         lambda text: "\ufeff" + text.replace("\n", "\r\n") + ",,,\r\n",
-        lambda text: text.replace(",", ";"),
-        lambda text: "".join(
-            f'"a, b", {line}\n' for line in text.replace("name", "Name").split("\n")
-        ),
-        lambda text: "".join('"' + line.replace(",", '","') + '"\n' for line in text.splitlines()),
+        lambda text: text.replace("\n", "\r").rstrip(),
     ],
 )
-def test_the_manifest_may_have_been_through_a_spreadsheet(cli, answered, resave):
+def test_the_manifest_may_have_been_through_an_editor(cli, answered, resave):
     path = answered / "manifest.csv"
     path.write_bytes(resave(path.read_text()).encode())
     shutil.rmtree(answered / "scale_bits")
     assert list(outcomes(cli, answered, status=1)) == ["scale_bits"]
+
+
+@pytest.mark.parametrize("header", ["name;n", '"name","n"', "n,name"])
+def test_a_manifest_in_another_dialect_is_refused_with_the_cure(cli, answered, header):
+    (answered / "manifest.csv").write_text(header + "\n")
+    assert "restore the file, or delete it" in cli.refuses("check", answered)
 
 
 def test_a_manifest_steers_no_path_and_no_terminal(cli, answered):
@@ -215,5 +217,5 @@ def test_the_docs_name_every_case_and_their_commands_work(cli, tmp_path):
     env = {**os.environ, "PATH": f"{cli.program.parent}{os.pathsep}{os.environ['PATH']}"}
     subprocess.run(["sh", "-ec", script], cwd=tmp_path, env=env, check=True)
     names = [row["name"] for row in manifest(tmp_path / "suite")]
-    assert f"has {len(names)} small cases" in page
+    assert f"has {len(names)} cases" in page
     assert [name for name in names if f"`{name}`" not in page] == []

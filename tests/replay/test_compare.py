@@ -87,6 +87,21 @@ def test_either_tensor_may_come_in_any_form(cli, expected, tmp_path, argument):
         assert [mismatch["position"] for mismatch in report["first"]] == [[1, 0, 5]]
 
 
+@pytest.mark.parametrize("dtype", [np.int8, np.int32])
+def test_integers_are_compared_by_value(cli, expected, dtype):
+    lowest, highest = np.iinfo(dtype).min, np.iinfo(dtype).max
+    np.save("a.npy", np.array([[0, lowest, 5]], dtype))
+    np.save("b.npy", np.array([[0, highest, 4]], dtype))
+    np.load("a.npy").tofile("a.bin")
+    cli("compare", "a.npy", "a.npy")
+    assert "float16" in cli.refuses("compare", "a.npy", "expected.npy")
+    for actual in ("a.npy", "a.bin"):
+        result = cli("compare", actual, "b.npy", "--tolerance", "ulp:1", "--json", status=1)
+        assert json.loads(result.stdout)["first"] == [
+            {"position": [0, 1], "actual": lowest, "expected": highest, "steps": highest - lowest}
+        ]
+
+
 def test_a_scalar_is_a_tensor(cli, expected):
     np.save("one.npy", np.float16(1))
     np.save("two.npy", np.float16(2))

@@ -10,48 +10,6 @@ import numpy as np
 import pytest
 from devices import ALL_NUMERICS, case_folders, emulate, load_case, write_operation
 
-MOCK_TORCH = """
-class Tensor:
-    def __init__(self, array, device="cpu"):
-        self.array, self.device = array, device
-
-    def to(self, device):
-        return Tensor(self.array, device)
-
-    def cpu(self):
-        return self.to("cpu")
-
-    def numpy(self):
-        assert self.device == "cpu"
-        return self.array
-
-from_numpy = Tensor
-"""
-
-MOCK_TORCH_NPU = """
-import os, subprocess, tempfile
-import numpy as np
-from devices import emulate
-from torch import Tensor
-
-def npu_matmul_compress_dequant(x1, x2, compress_index, bias, scale):
-    tensors = (x1, x2, compress_index, bias, scale)
-    assert {tensor.device for tensor in tensors} == {"npu:3"}
-    assert [tensor.array.dtype.name for tensor in tensors] == ["int8"] * 3 + ["int32", "int64"]
-    (_, k), (one, n) = x1.array.shape, bias.array.shape
-    assert one == 1 and scale.array.shape == (1, n)
-    if os.environ["REFUSE_SHIFT"] and (scale.array >> 36).any():
-        raise RuntimeError("aclnn refused this call")
-    with tempfile.TemporaryDirectory() as folder:
-        x2.array.tofile(f"{folder}/w.bin")
-        compress_index.array.tofile(f"{folder}/i.bin")
-        command = f"decompress --weight w.bin --index i.bin --n {n} --k {k} -o d.npy".split()
-        subprocess.run([os.environ["LINSPARSE_CLI"], *command], cwd=folder, check=True)
-        dense = np.load(f"{folder}/d.npy")
-    case = {"x": x1.array, "dense": dense, "bias": bias.array, "deq_scale": scale.array}
-    return Tensor(emulate(case, "documented", 19, "round16"), x1.device)
-"""
-
 
 @pytest.fixture
 def probe(cli, tmp_path):
@@ -64,19 +22,17 @@ def answer(probe, *numerics):
         np.save(case / "actual.npy", emulate(load_case(case), *numerics))
 
 
-def run_script(cli, probe, refuse_shift=""):
-    mocks = probe.parent / "mocks"
-    mocks.mkdir()
-    (mocks / "torch.py").write_text(MOCK_TORCH)
-    (mocks / "torch_npu.py").write_text(MOCK_TORCH_NPU)
+def run_script(cli, probe, quirk=""):
+    """The script on the mock card, which may have one of the quirks that its torch_npu knows."""
+    here = Path(__file__).parent
     env = {
         **os.environ,
-        "PYTHONPATH": f"{mocks}{os.pathsep}{Path(__file__).parent.parent / 'support'}",
+        "PYTHONPATH": f"{here / 'mock_card'}{os.pathsep}{here.parent / 'support'}",
         "LINSPARSE_CLI": str(cli.program),
-        "REFUSE_SHIFT": refuse_shift,
+        "MOCK_QUIRK": quirk,
     }
     command = [sys.executable, "-B", probe / "run_on_npu.py", "--device", "npu:3"]
-    return subprocess.run(command, env=env, capture_output=True, text=True, cwd=mocks)
+    return subprocess.run(command, env=env, capture_output=True, text=True)
 
 
 @pytest.mark.parametrize("numerics", ALL_NUMERICS, ids=str)
@@ -85,7 +41,12 @@ def test_every_combination_is_identified_with_options_that_work(cli, probe, nume
     verdict = json.loads(cli("identify", probe, "--json").stdout)["verdict"]
     (found,) = verdict["exact"]
     assert verdict["decided"]
-    assert (found["model"], found["scale_bits"], found["accumulator"]) == numerics
+    assert (
+        found["model"],
+        found["scale_bits"],
+        found["accumulator"],
+        found["overflow"],
+    ) == numerics
     cli("check", probe, *found["options"].split())
 
 
@@ -113,12 +74,44 @@ def test_a_device_that_we_cannot_emulate_is_called_so(cli, probe, numerics):
 def test_the_script_runs_against_a_mock_card(cli, probe):
     result = run_script(cli, probe)
     assert result.returncode == 0, result.stderr
+    assert "npu_quant_matmul" not in result.stdout
     assert "use --scale-bits 19 --accumulator round16\n" in cli("identify", probe).stdout
+
+
+@pytest.mark.parametrize("quirk", ["old_torch", "old_torch_npu", "old_cann"])
+def test_without_the_compressed_operator_the_script_falls_back_and_says_so(cli, probe, quirk):
+    result = run_script(cli, probe, quirk)
+    assert result.returncode == 0, result.stderr
+    assert "Falling back to npu_quant_matmul" in result.stdout
+    assert "CANN 9.0.0" in result.stdout
+    assert "use --accumulator half_up16 --overflow infinity\n" in cli("identify", probe).stdout
+
+
+@pytest.mark.parametrize(
+    ("step", "words"),
+    [
+        (".to(torch.uint64)", "expected uint64"),
+        ("torch.npu.set_device(device)", "current device"),
+        ("torch_npu.npu.set_compile_mode(jit_compile=False)", "jit_compile"),
+        (".reshape(1, -1)", "[1, n]"),
+    ],
+)
+def test_the_mock_insists_on_each_step_of_the_calling_sequence(cli, probe, step, words):
+    script = probe / "run_on_npu.py"
+    script.write_text(script.read_text().replace(step, ""))
+    assert words in run_script(cli, probe).stderr
+
+
+def test_cases_may_have_only_a_dense_weight(cli, probe):
+    answer(probe, "ieee", 19)
+    for path in [*probe.glob("*/weight.npy"), *probe.glob("*/index.npy")]:
+        path.unlink()
+    assert "use --numerics ieee --scale-bits 19\n" in cli("identify", probe).stdout
 
 
 def test_a_case_that_the_card_refuses_leaves_no_old_result(cli, probe):
     answer(probe)
-    result = run_script(cli, probe, refuse_shift="yes")
+    result = run_script(cli, probe, "refuses_shifts")
     assert result.returncode == 2
     assert "could not run shifted_scales: aclnn refused" in result.stderr
     report = cli("identify", probe, status=2).stdout
@@ -140,7 +133,7 @@ def test_a_dump_shows_only_what_its_data_can(cli, probe, tmp_path):
     write_operation(tmp_path / "dump" / "0_LinearSparseOperation", case, output)
     verdict = json.loads(cli("identify", tmp_path / "dump", "--json").stdout)["verdict"]
     assert (verdict["decided"], verdict["summary"]) == (False, "scale bits 19")
-    assert len(verdict["exact"]) == 6
+    assert len(verdict["exact"]) == 16
 
 
 def test_scales_that_the_default_model_refuses_can_be_identified(cli, probe, tmp_path):

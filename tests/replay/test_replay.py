@@ -38,13 +38,15 @@ def replay(cli, folder, *options, status=0):
 def only_problem(cli, folder):
     """The message of the one operation that cannot be read, while another passes."""
     report = replay(cli, folder, status=2)
-    assert report["totals"] == {"passed": 1, "failed": 0, "error": 1}
+    assert [report["totals"][key] for key in ("passed", "failed", "error")] == [1, 0, 1]
     return next(result["problem"] for result in report["results"] if result["problem"])
 
 
 def test_the_sample_dumps(cli, test_data):
     samples = test_data / "samples"
     assert "2 operations: 2 passed" in cli("replay", samples / "dump_documented").stdout
+    mixed = cli("replay", samples / "dump_mixed").stdout
+    assert "4 operations: 4 passed, 0 failed; 2 skipped" in mixed
     assert "use --scale-bits 19\n" in cli("replay", samples / "dump_scale_bits_19", status=1).stdout
     cli("replay", samples / "dump_scale_bits_19", "--scale-bits", 19)
     assert "use --scale-bits 19\n" in cli("identify", samples / "dump_scale_bits_19").stdout
@@ -56,7 +58,7 @@ def test_operations_are_reported_in_order_and_in_total(cli, dump, layer, case):
     report = replay(cli, dump, status=1)
     names = [f"0_4242/1/0_Decoder_layer/{number}_{OP}" for number in (0, 2, 3, 4, 10)]
     assert [result["name"] for result in report["results"]] == names
-    assert report["totals"] == {"passed": 1, "failed": 4, "error": 0}
+    assert report["totals"] == {"passed": 1, "failed": 4, "error": 0, "skipped": 0}
     assert "scale bits 19" in report["results"][1]["explained_by"]
     assert report["verdict"]["exact"] == [], "no one device gave all of these outputs"
     assert replay(cli, dump, "--threads", 1, status=1) == report
@@ -198,7 +200,12 @@ def test_links_inside_the_dump_are_followed_once(cli, dump, layer, case, tmp_pat
     (layer / f"2_{OP}" / "before").symlink_to(f"../0_{OP}/before")
     (dump / "latest").symlink_to(layer)
     (tmp_path / "link").symlink_to(dump)
-    assert replay(cli, tmp_path / "link")["totals"] == {"passed": 3, "failed": 0, "error": 0}
+    assert replay(cli, tmp_path / "link")["totals"] == {
+        "passed": 3,
+        "failed": 0,
+        "error": 0,
+        "skipped": 0,
+    }
 
 
 def test_a_link_loop_is_reported(cli, dump, layer):
@@ -226,11 +233,37 @@ def test_the_depth_is_limited(cli, dump, case):
     assert "at most 64 levels" in only_problem(cli, dump)
 
 
-def test_no_operation_is_bad_input(cli, dump, case):
-    write_operation(dump / "0_LinearOperation", case)
-    assert "found none" in cli.refuses("replay", dump)
-    assert "absent" in cli.refuses("replay", dump / "absent")
-    assert "intensor0.bin" in cli.refuses("replay", dump / "0_LinearOperation/before/intensor0.bin")
+def test_other_operations_are_counted_but_not_their_groups_or_kernels(cli, dump, layer, case):
+    others = ["1_RmsNormOperation", "2_Mlp/0_RmsNormOperation", "3_Block"]
+    for name in [".", "2_Mlp", "1_RmsNormOperation/0_RmsNormKernel", *others]:
+        write_tensor(layer / name / "after" / "outtensor0.bin", case["x"])
+    (layer / "4_RopeOperation").mkdir()
+    report = replay(cli, layer)
+    assert report["totals"] == {"passed": 1, "failed": 0, "error": 0, "skipped": 4}
+    assert [skipped["name"] for skipped in report["skipped"]] == [*others, "4_RopeOperation"]
+    text = cli("replay", dump).stdout
+    assert "skipped 2 RmsNormOperation" in text
+    assert "1 operation: 1 passed, 0 failed; 4 skipped" in text
+
+
+@pytest.mark.parametrize("command", ["replay", "identify"])
+def test_a_dump_with_nothing_to_rerun_says_how_to_get_one(cli, dump, case, command):
+    def refusal():
+        message = cli.refuses(command, dump)
+        assert '"task": "tensor", "op_name": "LinearSparse,Linear,Elewise"' in message
+        return message
+
+    (dump / "0_4242" / "0").mkdir(parents=True)
+    assert "found none" in refusal()
+    (dump / "0_4242" / "0" / "statistic.csv").write_text("Device and PID,Execution Count\n")
+    (dump / "0_4242" / "0" / "0_Layer" / f"0_{OP}").mkdir(parents=True)
+    assert "only statistics" in refusal()
+    shutil.rmtree(dump / "0_4242" / "0" / "0_Layer")
+    output = dump / "0_4242" / "0" / "0_Layer" / "after" / "outtensor0.bin"
+    write_tensor(output, case["output"])
+    assert "found none (1 skipped)" in refusal()
+    assert "absent" in cli.refuses(command, dump / "absent")
+    assert "outtensor0.bin" in cli.refuses(command, output)
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,14 @@ from harness import dump_bytes
 
 INPUTS = ("x", "weight", "bias", "deq_scale", "index")
 ALL_NUMERICS = list(
-    itertools.product(("documented", "ieee"), (32, 19), ("float32", "round16", "truncate16"))
+    itertools.product(
+        ("documented", "ieee"),
+        (32, 19),
+        ("float32", "round16", "truncate16", "half_up16"),
+        ("saturate", "infinity"),
+    )
 )
+CUTS = {"round": np.rint, "truncate": np.trunc, "half_up": lambda values: np.floor(values + 0.5)}
 
 
 def case_folders(folder):
@@ -19,7 +25,7 @@ def load_case(folder):
     return {path.stem: np.load(path) for path in folder.glob("*.npy")}
 
 
-def emulate(case, model="documented", scale_bits=32, accumulator="float32"):
+def emulate(case, model="documented", scale_bits=32, accumulator="float32", overflow=None):
     """docs/numerics.md, without linsparse. The accumulator may keep any number of bits."""
     words = case["deq_scale"].view(np.uint64).reshape(-1)
     sums = (case["x"].astype(float) @ case["dense"].astype(float).T).astype(np.int64)
@@ -33,13 +39,13 @@ def emulate(case, model="documented", scale_bits=32, accumulator="float32"):
     if accumulator != "float32":
         bits = int(accumulator[-2:])
         fraction, exponent = np.frexp(sums.astype(float))
-        cut = np.rint if accumulator.startswith("round") else np.trunc
-        sums = np.ldexp(cut(fraction * 2**bits), exponent - bits)
+        sums = np.ldexp(CUTS[accumulator[:-2]](fraction * 2**bits), exponent - bits)
     dropped = 32 - scale_bits
     scales = (words.astype(np.uint32) >> dropped << dropped).view(np.float32)
+    saturates = overflow == "saturate" if overflow else model == "documented"
     with np.errstate(over="ignore"):
         product = sums.astype(np.float32) * scales
-        return (product if model == "ieee" else product.clip(-65504, 65504)).astype(np.float16)
+        return (product.clip(-65504, 65504) if saturates else product).astype(np.float16)
 
 
 def write_tensor(path, array, reference=None):

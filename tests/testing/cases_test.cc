@@ -87,7 +87,7 @@ TEST(Cases, AreTheSameOnEveryPlatform) {
   std::uint64_t hash = 0;
   mix(hash, prints);
   EXPECT_EQ(hash, 8281065080641074316U);
-  EXPECT_EQ(fingerprint(make_case("far_blocks")), 0U);
+  EXPECT_EQ(fingerprint(make_case("far_blocks")), 2103783172282057629U);
 }
 
 TEST(Cases, TheSeedChangesThem) {
@@ -149,7 +149,7 @@ TEST(Cases, AHandMadeOneNeedsItsWeightInOnlyOneForm) {
   Case own;
   std::tie(own.m, own.n, own.k) = std::tie(whole.m, whole.n, whole.k);
   std::tie(own.x, own.bias, own.deq_scale) = std::tie(whole.x, whole.bias, whole.deq_scale);
-  EXPECT_THAT([&] { own.expected(); }, ThrowsMessage<Error>(HasSubstr("weight")));
+  EXPECT_THAT([&] { own.expected(); }, ThrowsMessage<Error>(HasSubstr("case: expected a weight")));
   Case dense_only = own;
   dense_only.dense = whole.dense;
   std::tie(own.weight, own.index) = std::tie(whole.weight, whole.index);

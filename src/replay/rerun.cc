@@ -1,0 +1,166 @@
+#include "replay/rerun.h"
+
+#include <cmath>
+#include <limits>
+#include <type_traits>
+
+#include "io/dump.h"
+#include "io/json_document.h"
+#include "linsparse/atb.h"
+#include "linsparse/printable.h"
+#include "linsparse/quantize.h"
+#include "replay/examine.h"
+#include "support/text.h"
+
+namespace linsparse::files {
+namespace {
+
+constexpr int kQuantizingElewise = 17;
+constexpr int kFloat16Output = 1;
+constexpr int kPerChannel = 1;  // A `quantMode`; 0 leaves it undefined, and means the same.
+
+/// An operation's op_param.json, which may be absent and may leave out any key.
+struct Parameters {
+  explicit Parameters(const Operation& operation) {
+    json.SetObject();
+    const std::optional<Path> path = operation.parameters_file();
+    if (!path) return;
+    file = *path;
+    json = read_json_document(file);
+    if (!json.IsObject()) fail_at({file}, Status::invalid_file, "expected an object");
+  }
+
+  /// A flag may be written as 0 or 1.
+  template <class T>
+  T get(const char* key, T otherwise) const {
+    const auto member = json.FindMember(key);
+    if (member == json.MemberEnd()) return otherwise;
+    constexpr bool kIsFlag = std::is_same_v<T, bool>;
+    const rapidjson::Value& value = member->value;
+    if (kIsFlag && value.IsBool()) return value.GetBool();
+    const double number = value.IsNumber() ? value.GetDouble() : NAN;
+    if (number < std::numeric_limits<T>::min() || number > std::numeric_limits<T>::max() ||
+        number != std::floor(number)) {
+      std::string found = json_text(value);
+      found.pop_back();
+      fail_at({file}, Status::invalid_param, "{}: expected {}, found {}", key,
+              kIsFlag ? "true or false" : "a small whole number", excerpt(found));
+    }
+    return static_cast<T>(number);
+  }
+
+  Path file;
+  rapidjson::Document json;
+};
+
+Tensor required_input(const Operation& operation, int number, std::string_view argument) {
+  if (operation.has_input(number)) return operation.input(number);
+  fail(Status::invalid_file, "intensor{}.bin ({}) is in neither before/ nor after/", number,
+       argument);
+}
+
+Skip rerun_linear_sparse(const Operation& operation, const Parameters& given,
+                         const Tolerance& tolerance, const Options& options, Result& result) {
+  atb::LinearSparseParam param;
+  param.transposeA = given.get("transposeA", param.transposeA);
+  param.transposeB = given.get("transposeB", param.transposeB);
+  param.tilingK = given.get("tilingK", param.tilingK);
+  param.tilingN = given.get("tilingN", param.tilingN);
+  try {
+    const atb::LinearSparseOperation accepted(param);
+  } catch (const Error& error) {
+    throw error.in(given.file);
+  }
+  const Operands call{required_input(operation, 0, "x"), required_input(operation, 1, "weight"),
+                      required_input(operation, 2, "bias"),
+                      required_input(operation, 3, "deqScale"),
+                      required_input(operation, 4, "compressIdx")};
+  judge(call, operation.output(), tolerance, options, result);
+  return {};
+}
+
+Skip rerun_linear(const Operation& operation, const Parameters& given, const Tolerance& tolerance,
+                  const Options& options, Result& result) {
+  constexpr std::string_view kNotInt8 = "not from int8 to float16";
+  if (given.get("outDataType", kFloat16Output) != kFloat16Output) return kNotInt8;
+  // A dump that was saved without inputs or parameters does not show what kind of Linear this is.
+  if (!given.json.HasMember("outDataType") && !operation.has_input(0))
+    return "its inputs are unknown";
+  const Tensor x = required_input(operation, 0, "x");
+  if (x.dtype() != Dtype::int8) return kNotInt8;
+  Tensor weight = required_input(operation, 1, "weight");
+  const bool is_batched = weight.rank() > 2 && weight.shape().front() != 1;
+  if (is_batched || given.get("transposeA", false) || given.get("enAccum", false) ||
+      given.get("matmulType", 0) != 0 || given.get("quantMode", kPerChannel) > kPerChannel) {
+    return "not a plain product with a scale for each column";
+  }
+
+  const bool has_bias = given.get("hasBias", true);
+  DenseCall call{x, {}, {}, required_input(operation, has_bias ? 3 : 2, "deqScale")};
+  if (has_bias) call.bias = required_input(operation, 2, "bias");
+  const Tensor actual = operation.output();
+  const bool rows_are_n = given.get("transposeB", true);
+  if (weight.rank() == 4) {  // NZ's stored shape, which includes the padding.
+    const Index k = x.matrix<std::int8_t>("x").cols();
+    const Index n = (has_bias ? *call.bias : call.deq_scale).size();
+    const Index rows = rows_are_n ? n : k;
+    const Index cols = rows_are_n ? k : n;
+    if (weight.shape() != nz_shape(rows, cols)) {
+      weight.refuse(Status::invalid_tensor_dim, "weight",
+                    text("expected NZ shape {} for n = {} and k = {}, found {}",
+                         to_string(nz_shape(rows, cols)), n, k, to_string(weight.shape())));
+    }
+    weight = from_nz(weight, {rows, cols});
+  }
+  const Int8View stored = weight.matrix<std::int8_t>("weight");
+  call.weight =
+      rows_are_n ? stored : Int8View(stored.data(), stored.cols(), stored.rows(), 1, stored.cols());
+  judge(call, actual, tolerance, options, result);
+  return {};
+}
+
+Skip rerun_elewise(const Operation& operation, const Parameters& given, const Tolerance& tolerance,
+                   const Options& options, Result& result) {
+  if (!given.json.HasMember("elewiseType")) {
+    // No other type takes a float16 x and, third, an int8.
+    const bool quantizes = operation.has_input(0) && operation.has_input(2) &&
+                           operation.input(0).dtype() == Dtype::float16 &&
+                           operation.input(2).dtype() == Dtype::int8;
+    if (!quantizes) return "its elewiseType is unknown";
+  }
+  if (given.get("elewiseType", kQuantizingElewise) != kQuantizingElewise) return "not quantising";
+
+  const Tensor x = required_input(operation, 0, "x");
+  const Tensor scale = required_input(operation, 1, "scale");
+  const Tensor actual = operation.output();
+  const Span<const Half> scales = scale.values<Half>("scale");
+  Quantization quantization{{scales.begin(), scales.end()}, {}, Runtime::mindie};
+  if (operation.has_input(2)) {
+    const Tensor offset = operation.input(2);
+    if (offset.size() != 0) {
+      const Span<const std::int8_t> offsets = offset.values<std::int8_t>("offset");
+      quantization.offset.assign(offsets.begin(), offsets.end());
+    }
+  }
+  const HalfView rows = x.matrix<Half>("x");
+  std::vector<std::int8_t> expected(x.size());
+  reference::quantize(rows, quantization, {expected.data(), rows.rows(), rows.cols()});
+  record(compare_tensors(actual, Tensor::borrow(expected.data(), x.shape()), tolerance, options),
+         result);
+  return {};
+}
+
+}  // namespace
+
+Skip rerun(const Operation& operation, const Tolerance& tolerance, const Options& options,
+           Result& result) {
+  const std::string kind = operation.kind();
+  const auto function = kind == "LinearSparseOperation" ? rerun_linear_sparse
+                        : kind == "LinearOperation"     ? rerun_linear
+                        : kind == kElewise              ? rerun_elewise
+                                                        : nullptr;
+  if (function == nullptr) return "not an operation that linsparse models";
+  return function(operation, Parameters(operation), tolerance, options, result);
+}
+
+}  // namespace linsparse::files
