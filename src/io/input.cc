@@ -5,11 +5,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <mutex>
 #include <set>
 #include <utility>
 
+#include "io/temporary.h"
 #include "linsparse/printable.h"
 #include "support/text.h"
 
@@ -19,7 +19,6 @@ namespace {
 // Up to here, reading a file costs less than mapping and unmapping it.
 constexpr Index kLargestCopied = Index{64} << 10;
 
-std::atomic<bool> protecting{false};
 std::mutex inputs_mutex;
 std::set<std::pair<dev_t, ino_t>> inputs;
 
@@ -44,7 +43,7 @@ Blob read_whole(const Descriptor& descriptor, Index size, const Path& name) {
 
 }  // namespace
 
-InputFile::InputFile(const Path& path) : name_(printable(path.native())) {
+InputFile::InputFile(const Path& path) : path_(path), name_(printable(path.native())) {
   // Checked before opening, which can act on a device, and after, in case the path has changed.
   struct stat status {};
   if (stat(path.c_str(), &status) != 0) fail_system(path, "open");
@@ -52,7 +51,7 @@ InputFile::InputFile(const Path& path) : name_(printable(path.native())) {
   const Descriptor descriptor(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC | O_NOCTTY));
   if (descriptor.get() < 0 || fstat(descriptor.get(), &status) != 0) fail_system(path, "open");
   check_regular(status, path);
-  if (protecting) {
+  if (is_tracking_files()) {
     const std::lock_guard lock(inputs_mutex);
     inputs.emplace(status.st_dev, status.st_ino);
   }
@@ -68,11 +67,9 @@ InputFile::InputFile(const Path& path) : name_(printable(path.native())) {
   bytes_.mapped_ = true;
 }
 
-void protect_inputs() { protecting = true; }
-
-bool is_protected_input(const Path& path) {
+bool is_tracked_input(const Path& path) {
   struct stat status {};
-  if (stat(path.c_str(), &status) != 0) return false;
+  if (!is_tracking_files() || stat(path.c_str(), &status) != 0) return false;
   const std::lock_guard lock(inputs_mutex);
   return inputs.count({status.st_dev, status.st_ino}) != 0;
 }

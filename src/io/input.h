@@ -13,19 +13,19 @@ class InputFile {
  public:
   explicit InputFile(const Path& path);
 
+  const std::string& path() const { return path_; }
   /// The path, safe to print.
   const std::string& name() const { return name_; }
   /// The whole file. The blob may outlive this object.
   const Blob& bytes() const { return bytes_; }
 
  private:
+  std::string path_;
   std::string name_;
   Blob bytes_;
 };
 
-/// From now on, remember every file that is opened, so that no output can replace one. For
-/// short-lived programs: the system reuses the identities of deleted files.
-void protect_inputs();
-bool is_protected_input(const Path& path);
+/// Whether the file was read since `track_files`.
+bool is_tracked_input(const Path& path);
 
 }  // namespace linsparse::files

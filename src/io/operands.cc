@@ -1,12 +1,13 @@
-#include "io/operands.h"
+#include "linsparse/files/operands.h"
 
 #include <system_error>
 
+#include "io/blame.h"
 #include "io/npy.h"
 #include "io/tensor_argument.h"
 #include "linsparse/blocks.h"
+#include "linsparse/layer.h"
 #include "linsparse/linear_sparse.h"
-#include "linsparse/printable.h"
 #include "support/text.h"
 
 namespace linsparse::files {
@@ -17,48 +18,79 @@ Index scale_count(const Tensor& deq_scale) {
 }
 
 // A raw file holds words or float32, for each of n columns or once for all: its size tells which.
-Tensor load_deq_scale(const std::string& argument, Index n) {
+Tensor load_deq_scale(const std::string& argument, std::optional<Index> n) {
   if (!is_untyped(argument)) return load_tensor(argument);
   const Tensor floats = load_tensor(argument, {Dtype::float32});
-  if (n == 2 && floats.bytes().size() == 8) {
-    fail(Status::invalid_tensor_ini_match,
-         "deq_scale: {} may hold one word or two float32; append :uint64 or :float32",
-         floats.source());
+  if (!n || (n == 2 && floats.size() == 2)) {
+    floats.refuse(Status::invalid_tensor_ini_match, "deq_scale",
+                  "may hold words or twice as many float32; append :uint64 or :float32");
   }
-  const Index count = floats.bytes().size() / item_size(Dtype::float32);
-  return count == n || count == 1 ? floats : load_tensor(argument, {Dtype::uint64});
+  return floats.size() == n || floats.size() == 1 ? floats : load_tensor(argument, {Dtype::uint64});
+}
+
+Index n_without_bias(const Tensor& deq_scale) {
+  if (scale_count(deq_scale) == 1) {
+    deq_scale.refuse(Status::invalid_tensor_dim, "deq_scale",
+                     "one scale and no bias fit any n; give a scale for each column, or a bias");
+  }
+  return scale_count(deq_scale);
 }
 
 }  // namespace
 
 Shape Operands::output_shape(bool strict) const {
-  x.expect("x", {Dtype::int8});
-  weight.byte_string("weight");
+  if (!input && x.dtype() == Dtype::float16) {
+    x.refuse(Status::invalid_tensor_ini_match, "x",
+             "expected int8, found float16, which needs an input scale");
+  }
+  x.expect("x", {input ? Dtype::float16 : Dtype::int8});
+  if (!is_dense) weight.byte_string("weight");
   bias.expect("bias", {Dtype::int32});
   deq_scale.expect("deq_scale", {Dtype::uint64, Dtype::int64, Dtype::float32});
-  index.byte_string("index");
-  const Index n = column_count("bias", bias.shape());
-  if (const Index scales = scale_count(deq_scale); scales != n && scales != 1) {
-    fail(Status::invalid_tensor_dim,
-         "deq_scale: expected n = {} values like the bias, or one, found {}", n, scales);
+  if (!is_dense) index.byte_string("index");
+  Shape shape;
+  blaming({{"x", x}, {"bias", bias}}, [&] {
+    shape = linsparse::output_shape(x.shape(), column_count("bias", bias.shape()), strict);
+  });
+  const Shape dense{shape.back(), x.shape().back()};
+  if (const Index scales = scale_count(deq_scale); scales != dense[0] && scales != 1) {
+    deq_scale.refuse(
+        Status::invalid_tensor_dim, "deq_scale",
+        text("expected n = {} values like the bias, or one, found {}", dense[0], scales));
   }
-  return linsparse::output_shape(x.shape(), n, strict);
+  if (is_dense) weight.expect("weight", {Dtype::int8});
+  if (is_dense && weight.shape() != dense) {
+    weight.refuse(Status::invalid_tensor_dim, "weight",
+                  text("expected a dense [n, k] = {}, to fit the bias and x, found {}",
+                       to_string(dense), to_string(weight.shape())));
+  }
+  return shape;
 }
 
 CompressedView Operands::compressed() const {
   const Index n = output_shape().back();
-  return {weight.bytes(), index.bytes(), n, x.shape().back()};
+  return {weight.byte_string("weight"), index.bytes(), n, x.shape().back()};
 }
 
 Tensor Operands::run(const Options& options) const {
   const Shape shape = output_shape(options.strict);
-  const CompressedView view = compressed();
-  check_index(view);  // Before allocating for an n that may be wrong.
-  const Int8View rows = x.matrix<std::int8_t>("x");
-  const auto [bytes, data] = Blob::allocate(byte_count(Dtype::float16, shape, "output"));
-  linear_sparse(rows, view, bias.values<std::int32_t>("bias"), deq_scale_words(deq_scale),
-                {reinterpret_cast<Half*>(data), rows.rows(), view.n}, options);
-  return {Dtype::float16, shape, bytes};
+  const Tensor quantized = input ? quantize_tensor(x, *input, options) : x;
+  const Int8View rows = quantized.matrix<std::int8_t>();
+  const std::vector<std::uint64_t> scales = deq_scale_words(deq_scale);
+  Tensor result;
+  blaming({{"weight", weight}, {"index", index}, {"deq_scale", deq_scale}}, [&] {
+    if (!is_dense) check_index(compressed());  // Before allocating for an n that may be wrong.
+    const auto [bytes, data] = Blob::allocate(byte_count(Dtype::float16, shape));
+    const MatrixView<Half> output(reinterpret_cast<Half*>(data), rows.rows(), shape.back());
+    if (is_dense) {
+      Layer::from_dense(weight.matrix<std::int8_t>(), bias.values<std::int32_t>(), scales, options)
+          .run(rows, output);
+    } else {
+      linear_sparse(rows, compressed(), bias.values<std::int32_t>(), scales, output, options);
+    }
+    result = {Dtype::float16, shape, bytes};
+  });
+  return result;
 }
 
 Operands load_case(const Path& folder) {
@@ -71,19 +103,37 @@ Operands load_case(const Path& folder) {
           read_npy(folder / "index.npy")};
 }
 
-Operands load_operands(const OperandArguments& arguments) {
+Operands load_operands(const OperandFiles& files) {
   Operands operands;
-  const auto k = arguments.k;
-  operands.x = load_tensor(arguments.x,
-                           {Dtype::int8, k ? std::optional(Shape{kDerived, *k}) : std::nullopt});
-  if (k && (operands.x.rank() == 0 || operands.x.shape().back() != *k)) {
-    fail(Status::invalid_tensor_dim, "x: expected k = {} columns, found shape {} in {}", *k,
-         to_string(operands.x.shape()), operands.x.source());
+  operands.input = files.input;
+  operands.is_dense = files.index.empty();
+
+  RawLayout raw_x{files.input ? Dtype::float16 : Dtype::int8, std::nullopt};
+  if (files.k) raw_x.shape = {kDerived, *files.k};
+  const Tensor& x = operands.x = load_tensor(files.x, raw_x);
+  const Index k = x.rank() == 0 ? 1 : x.shape().back();
+  if (files.k && k != *files.k) {
+    x.refuse(Status::invalid_tensor_dim, "x",
+             text("expected k = {} columns, found shape {}", *files.k, to_string(x.shape())));
   }
-  operands.weight = load_tensor(arguments.weight);
-  operands.bias = load_tensor(arguments.bias, {Dtype::int32});
-  operands.deq_scale = load_deq_scale(arguments.deq_scale, operands.bias.size());
-  operands.index = load_tensor(arguments.index);
+
+  std::optional<Index> n;
+  if (operands.is_dense) {
+    operands.weight = load_tensor(files.weight, {Dtype::int8, Shape{kDerived, k}});
+    n = operands.weight.matrix<std::int8_t>("weight").rows();
+  } else {
+    operands.weight = load_tensor(files.weight);
+    operands.index = load_tensor(files.index);
+  }
+  if (!files.bias.empty()) {
+    operands.bias = load_tensor(files.bias, {Dtype::int32});
+    n = operands.bias.size();
+  }
+  operands.deq_scale = load_deq_scale(files.deq_scale, n);
+  if (files.bias.empty()) {
+    operands.bias =
+        Tensor::adopt(std::vector<std::int32_t>(n ? *n : n_without_bias(operands.deq_scale)));
+  }
   return operands;
 }
 

@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <map>
 #include <random>
 #include <system_error>
 
@@ -16,6 +15,7 @@
 #include "io/scan.h"
 #include "io/stream.h"
 #include "linsparse/printable.h"
+#include "support/interrupt.h"
 #include "support/text.h"
 
 namespace linsparse::files {
@@ -31,16 +31,13 @@ Path partial_path(const Path& folder) {
   return folder / text("{}{:08x}{:08x}", kPartialPrefix, random(), random());
 }
 
-// Each unfinished folder's hidden path, and the one that the user gave.
-std::mutex staged_mutex;
-std::map<Path, Path> staged_folders;
-
+// Where a file in an unfinished folder will be.
 Path shown_name(const Path& path) {
-  const std::lock_guard lock(staged_mutex);
-  for (const auto& [staging, given] : staged_folders) {
-    if (is_within(path, staging)) return given / path.lexically_relative(staging);
+  Path shown;
+  for (const Path& part : path) {
+    if (!starts_with(part.native(), kPartialPrefix)) shown /= part;
   }
-  return path;
+  return shown;
 }
 
 // Without links, so that a rename replaces what a link points to and not the link.
@@ -70,6 +67,7 @@ void write_all(int descriptor, Bytes bytes, const Path& name, const Write& write
   // A signal's handler runs only between calls.
   constexpr Index kLongestWrite = Index{64} << 20;
   for (Index done = 0; done < bytes.size();) {
+    check_interrupt();
     const Index count = write_some(done, std::min(bytes.size() - done, kLongestWrite));
     if (count >= 0) {
       done += count;
@@ -87,7 +85,7 @@ void write_all(int descriptor, Bytes bytes, const Path& name, const Write& write
 OutputFile::OutputFile(const Path& path, Permissions most) : name_(shown_name(path)) {
   struct stat old {};
   const bool exists = stat(path.c_str(), &old) == 0;
-  if (exists && is_protected_input(path)) {
+  if (exists && is_tracked_input(path)) {
     fail_at({name_}, Status::invalid_file, "is also an input; name another output");
   }
   if (std::optional<Descriptor> stream = open_stream(path)) {
@@ -167,19 +165,16 @@ OutputDirectory::OutputDirectory(const Path& path, Permissions most)
   if (exists) check_empty(target_, name_);
   // A folder that exists may be a mount point, or someone's working directory, or have permissions
   // of its own: it is filled, not replaced.
-  staging_ = partial_path(exists ? target_ : target_.parent_path());
-  make_folder(staging_.parent_path(), {});
+  hidden_ = partial_path(exists ? target_ : target_.parent_path());
+  staging_ = exists ? hidden_ : hidden_ / target_.filename();
+  make_folder(hidden_.parent_path(), {});
+  make_folder(hidden_, fs::perms::owner_all);
   make_folder(staging_, most_);
-  if (exists) narrowed_at_commit_.clear();
-  const std::lock_guard lock(staged_mutex);
-  staged_folders.emplace(staging_, path);
 }
 
 OutputDirectory::~OutputDirectory() {
   std::error_code ignored;
-  fs::remove_all(staging_, ignored);
-  const std::lock_guard lock(staged_mutex);
-  staged_folders.erase(staging_);
+  fs::remove_all(hidden_, ignored);
 }
 
 void OutputDirectory::make_folder(const Path& folder, Permissions most) {
@@ -250,16 +245,16 @@ void OutputDirectory::move_contents() {
     }
     moved.push_back(name);
   }
-  rmdir(staging_.c_str());
 }
 
 void OutputDirectory::commit() {
   const Uninterrupted guard;
-  if (staging_.parent_path() == target_) {
+  if (staging_ == hidden_) {
     move_contents();
   } else if (std::rename(staging_.c_str(), target_.c_str()) != 0) {
     fail_system(name_, "write");
   }
+  rmdir(hidden_.c_str());
   for (Temporary& temporary : temporaries_) temporary.keep();
   for (auto folder = narrowed_at_commit_.rbegin(); folder != narrowed_at_commit_.rend(); ++folder) {
     std::error_code ignored;  // Only the owner's own rights are left to take away.

@@ -20,7 +20,7 @@ namespace linsparse::files {
 /// umask. With none, a new output gets the usual ones, and a replaced file keeps its own.
 using Permissions = std::optional<std::filesystem::perms>;
 
-/// Replaces a regular file, following links, but never an input (see `protect_inputs`). A pipe, a
+/// Replaces a regular file, following links, but never an input (see `track_files`). A pipe, a
 /// device such as /dev/null, or an open descriptor such as /dev/stdout is written to directly.
 class OutputFile {
  public:
@@ -75,6 +75,7 @@ class OutputDirectory {
 
   Path name_;
   Path target_;
+  Path hidden_;
   Path staging_;
   Permissions most_;
   std::mutex mutex_;

@@ -1,4 +1,4 @@
-// Reading and writing .safetensors files of any size.
+// Writing .safetensors files of any size.
 #pragma once
 
 #include <map>
@@ -8,44 +8,12 @@
 #include <vector>
 
 #include "io/output.h"
-#include "linsparse/files/tensor.h"
+#include "linsparse/files/safetensors.h"
 
 namespace linsparse::files {
 
-/// A header's `__metadata__`.
-using Metadata = std::map<std::string, std::string>;
-
-struct TensorEntry {
-  Dtype dtype = Dtype::int8;
-  Shape shape;
-  Index offset = 0;  ///< From the start of the file.
-  Index size = 0;    ///< In bytes.
-};
-
-/// Reads and checks the header. No tensor's bytes are touched until they are used.
-class Safetensors {
- public:
-  using Entries = std::map<std::string, TensorEntry, std::less<>>;
-
-  explicit Safetensors(const Path& path);
-  Safetensors(Blob file, Path path);
-
-  const Path& path() const { return path_; }
-  const Entries& entries() const { return entries_; }
-  const Metadata& metadata() const { return metadata_; }
-
-  /// A tensor's bytes where they lie in the mapped file, aligned or not. Throws if there is none.
-  Blob bytes(std::string_view tensor_name) const;
-  Tensor tensor(std::string_view tensor_name) const;
-
- private:
-  const TensorEntry& entry(std::string_view tensor_name) const;
-
-  Blob file_;
-  Path path_;
-  Entries entries_;
-  Metadata metadata_;
-};
+inline constexpr Index kSafetensorsLengthBytes = 8;
+inline constexpr const char* kSafetensorsMetadataKey = "__metadata__";
 
 struct PlannedTensor {
   std::string name;

@@ -10,6 +10,9 @@
 namespace linsparse::files {
 namespace {
 
+// Untracked, nothing is shared between threads, so a fork cannot inherit a held lock.
+std::atomic<bool> tracking{false};
+
 // A signal handler may not take a mutex. It cannot find this flag held by its own thread, because
 // a holder blocks signals.
 std::atomic_flag busy = ATOMIC_FLAG_INIT;
@@ -23,19 +26,24 @@ void acquire() {
 
 }  // namespace
 
+void track_files() { tracking = true; }
+
+bool is_tracking_files() { return tracking; }
+
 Uninterrupted::Uninterrupted() {
   sigset_t all;
   sigfillset(&all);
   pthread_sigmask(SIG_BLOCK, &all, &previous_mask_);
-  if (nesting++ == 0) acquire();
+  if (nesting++ == 0 && tracking) acquire();
 }
 
 Uninterrupted::~Uninterrupted() {
-  if (--nesting == 0) busy.clear(std::memory_order_release);
+  if (--nesting == 0 && tracking) busy.clear(std::memory_order_release);
   pthread_sigmask(SIG_SETMASK, &previous_mask_, nullptr);
 }
 
 Temporary::Temporary(Path path) : path_(std::move(path)) {
+  if (!tracking) return;
   const Uninterrupted guard;
   older_ = std::exchange(newest, this);
   if (older_ != nullptr) older_->newer_ = this;
@@ -45,7 +53,8 @@ Temporary::~Temporary() {
   const Uninterrupted guard;
   remove();
   if (older_ != nullptr) older_->newer_ = newer_;
-  (newer_ == nullptr ? newest : newer_->older_) = older_;
+  if (newer_ != nullptr) newer_->older_ = older_;
+  if (newest == this) newest = older_;
 }
 
 void Temporary::keep() {
@@ -57,7 +66,7 @@ void Temporary::remove() const {
   if (!kept_ && unlink(path_.c_str()) != 0) rmdir(path_.c_str());
 }
 
-void remove_temporaries() {
+void remove_unfinished_outputs() {
   if (nesting == 0) acquire();
   for (const Temporary* item = newest; item != nullptr; item = item->older_) item->remove();
 }

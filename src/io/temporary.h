@@ -4,10 +4,14 @@
 #include <csignal>
 
 #include "io/system.h"
+#include "linsparse/files/program.h"
 
 namespace linsparse::files {
 
-/// While one lives, `remove_temporaries` waits, in whichever thread a signal calls it. They nest.
+bool is_tracking_files();
+
+/// While one lives, `remove_unfinished_outputs` waits, in whichever thread a signal calls it. They
+/// nest.
 class Uninterrupted {
  public:
   Uninterrupted();
@@ -31,7 +35,7 @@ class Temporary {
   void keep();
 
  private:
-  friend void remove_temporaries();
+  friend void remove_unfinished_outputs();
   void remove() const;
 
   Path path_;
@@ -39,9 +43,5 @@ class Temporary {
   Temporary* older_ = nullptr;
   Temporary* newer_ = nullptr;
 };
-
-/// Removes them all, newest first, and stops every thread that tries to make or commit another.
-/// For a handler that then ends the process.
-void remove_temporaries();
 
 }  // namespace linsparse::files

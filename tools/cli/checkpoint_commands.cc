@@ -1,122 +1,127 @@
 // linsparse checkpoint inspect, verify, decompress and compress.
-#include <functional>
+#include <memory>
 
 #include "checkpoint/report.h"
 #include "cli/commands.h"
+#include "cli/console.h"
 #include "cli/progress_bar.h"
-#include "support/names.h"
+#include "cli/shared_options.h"
 
 namespace linsparse::cli {
 namespace {
 
 using files::checkpoint::Checkpoint;
 
-enum class Target { modelslim, vllm };
-constexpr Names<Target, 2> kTargets{"--layout", {"modelslim", "vllm"}};
+struct CheckpointArguments {
+  std::string source;
+  std::string target;
+  bool json = false;
+  std::string layout;
+  int tp = 0;
+  Options options;
+};
 
-/// Returns `job(progress)`, with the bar gone.
-template <class Job>
-auto with_progress(const Job& job) {
-  ProgressBar bar;
-  return job(files::Progress(std::ref(bar)));
-}
-
-Exit inspect_checkpoint(const Arguments& arguments) {
-  const Checkpoint source = files::checkpoint::open(arguments.get("DIR"));
-  print(arguments.has("--json") ? inspection_json(source) : inspection_text(source));
+void inspect_checkpoint(const CheckpointArguments& given) {
+  const Checkpoint source = files::checkpoint::open(given.source);
+  print(given.json ? inspection_json(source) : inspection_text(source));
   source.unreadable.throw_if_any();
-  return Exit::success;
 }
 
-Exit verify_checkpoint(const Arguments& arguments) {
-  const Options options = read_options(arguments);
-  const Checkpoint source = files::checkpoint::open(arguments.get("DIR"));
+void verify_checkpoint(const CheckpointArguments& given) {
+  const Checkpoint source = files::checkpoint::open(given.source);
   const auto result =
-      with_progress([&](const auto& progress) { return verify(source, options, progress); });
-  print(arguments.has("--json") ? verification_json(source, result)
-                                : verification_text(source, result));
-  return result.faults.list().empty() ? Exit::success : Exit::check_failed;
+      with_progress([&](const auto& progress) { return verify(source, given.options, progress); });
+  print(given.json ? verification_json(source, result) : verification_text(source, result));
+  if (!result.faults.list().empty()) throw CLI::RuntimeError();
 }
 
-Exit decompress_source(const Arguments& arguments) {
-  const Options options = read_options(arguments);
-  const Checkpoint source = files::checkpoint::open(arguments.get("SRC"));
-  const files::Path target = arguments.get("--output");
+void decompress_source(const CheckpointArguments& given) {
+  const Checkpoint source = files::checkpoint::open(given.source);
   const auto conversion = with_progress([&](const auto& progress) {
-    return decompress_checkpoint(source, target, options, progress);
+    return decompress_checkpoint(source, given.target, given.options, progress);
   });
-  print(conversion_text(conversion, target));
-  return Exit::success;
+  print(conversion_text(conversion, given.target));
 }
 
-Exit compress_source(const Arguments& arguments) {
-  const Options options = read_options(arguments);
-  const bool has_tp = arguments.has("--tp");
-  const int tp = has_tp ? arguments.integer("--tp", 1, files::checkpoint::kMaxRanks) : 1;
-  const Checkpoint source = files::checkpoint::open(arguments.get("SRC"));
-  const bool reshards = has_tp && source.layout == files::checkpoint::Layout::vllm_ascend;
-  const Target layout =
-      kTargets.parse(arguments.get_or("--layout", reshards ? "vllm" : "modelslim"));
-  if (has_tp && layout != Target::vllm) {
-    fail(Status::invalid_param,
-         "--tp: needs --layout vllm, as msModelSlim's export is not sharded");
+void compress_source(const CheckpointArguments& given) {
+  const Checkpoint source = files::checkpoint::open(given.source);
+  const bool reshards = given.tp != 0 && source.layout == files::checkpoint::Layout::vllm_ascend;
+  const bool for_vllm = given.layout.empty() ? reshards : given.layout == "vllm";
+  if (given.tp != 0 && !for_vllm) {
+    throw CLI::ValidationError("--tp",
+                               "needs --layout vllm, as msModelSlim's export is not sharded");
   }
-  const files::Path target = arguments.get("--output");
   const auto conversion = with_progress([&](const auto& progress) {
-    return layout == Target::vllm ? compress_for_vllm(source, target, tp, options, progress)
-                                  : compress_for_modelslim(source, target, options, progress);
+    return for_vllm ? compress_for_vllm(source, given.target, std::max(given.tp, 1), given.options,
+                                        progress)
+                    : compress_for_modelslim(source, given.target, given.options, progress);
   });
-  print(conversion_text(conversion, target));
-  return Exit::success;
+  print(conversion_text(conversion, given.target));
 }
 
-constexpr const char* kInspectExamples = R"(Examples:
-  linsparse checkpoint inspect Qwen3-8B-w8a8sc
-  linsparse checkpoint inspect Qwen3-8B-w8a8sc --json | jq -r .flags)";
+}  // namespace
 
-constexpr const char* kVerifyExamples = R"(Lists every fault, and exits with 1 if there is any.
+void add_checkpoint_commands(CLI::App& root) {
+  const auto given = std::make_shared<CheckpointArguments>();
+  CLI::App& group = *root.add_subcommand(
+      "checkpoint", "Inspect, verify, decompress, compress or reshard a whole model");
+  group.footer(R"(Examples:
+  linsparse checkpoint inspect Qwen3-8B-w8a8sc
+  linsparse checkpoint inspect Qwen3-8B-w8a8sc --json | jq -r .flags)");
+
+  CLI::App* const inspect = group.add_subcommand(
+      "inspect", "Say what a checkpoint is, what loads it, and what its layers are");
+  inspect->callback([given] { inspect_checkpoint(*given); });
+
+  CLI::App* const verify = group.add_subcommand(
+      "verify", "Decode every block, and check tensors, description and ranks");
+  verify->callback([given] { verify_checkpoint(*given); });
+  verify->footer(R"(Lists every fault, and exits with 1 if there is any.
 
 Example:
-  linsparse checkpoint verify Qwen3-8B-w8a8sc)";
+  linsparse checkpoint verify Qwen3-8B-w8a8sc)");
 
-constexpr const char* kDecompressModelExamples = R"(Example:
-  linsparse checkpoint decompress Qwen3-8B-w8a8sc -o Qwen3-8B-dense)";
+  CLI::App* const decompress =
+      group.add_subcommand("decompress", "Make every compressed weight dense, in the same layout");
+  decompress->callback([given] { decompress_source(*given); });
+  decompress->footer(R"(Example:
+  linsparse checkpoint decompress Qwen3-8B-w8a8sc -o Qwen3-8B-dense)");
 
-constexpr const char* kCompressModelExamples =
-    R"(The vllm layout is for Llama, Qwen2 and Qwen3. No real runtime has loaded its output yet.
+  CLI::App* const compress = group.add_subcommand(
+      "compress", "Compress W8A8S or W16A16S, or reshard a vllm-ascend checkpoint");
+  compress->callback([given] { compress_source(*given); });
+  compress->footer(
+      R"(The vllm layout is for Llama, Qwen2 and Qwen3. No real runtime has loaded its output yet.
 
 Examples:
   linsparse checkpoint compress Qwen3-8B-w8a8s -o exported
   linsparse checkpoint compress Qwen3-8B-w8a8s -o tp2 --layout vllm --tp 2
-  linsparse checkpoint compress tp2 -o tp4 --layout vllm --tp 4)";
+  linsparse checkpoint compress tp2 -o tp4 --layout vllm --tp 4)");
 
-}  // namespace
-
-Commands checkpoint_commands() {
-  const Parameters report{positional("DIR", "The checkpoint's folder"),
-                          flag("--json", "Print the report as JSON")};
-  const Parameters conversion{positional("SRC", "The checkpoint's folder, which is never changed"),
-                              required("-o,--output", "DST", "A new or empty folder")};
-  return {
-      {"checkpoint",
-       "Inspect, verify, decompress, compress or reshard a whole model",
-       kInspectExamples,
-       {},
-       nullptr},
-      {"checkpoint inspect", "Say what a checkpoint is, what loads it, and what its layers are",
-       kInspectExamples, report, inspect_checkpoint},
-      {"checkpoint verify", "Decode every block, and check tensors, description and ranks",
-       kVerifyExamples, report + speed_parameters(), verify_checkpoint},
-      {"checkpoint decompress", "Make every compressed weight dense, in the same layout",
-       kDecompressModelExamples, conversion + speed_parameters(), decompress_source},
-      {"checkpoint compress", "Compress W8A8S or W16A16S, or reshard a vllm-ascend checkpoint",
-       kCompressModelExamples,
-       conversion +
-           Parameters{option("--layout", "LAYOUT", "modelslim (default), or vllm for vllm-ascend"),
-                      option("--tp", "N", "The vllm layout's tensor-parallel size (default 1)")} +
-           speed_parameters(),
-       compress_source},
-  };
+  for (CLI::App* command : {inspect, verify}) {
+    command->add_option("DIR", given->source, "The checkpoint's folder")->type_name("")->required();
+    command->add_flag("--json", given->json, "Print the report as JSON");
+  }
+  for (CLI::App* command : {decompress, compress}) {
+    command->add_option("SRC", given->source, "The checkpoint's folder, which is never changed")
+        ->type_name("")
+        ->required();
+    command->add_option("-o,--output", given->target, "A new or empty folder")
+        ->type_name("DST")
+        ->required();
+  }
+  compress->add_option("--layout", given->layout, "modelslim (default), or vllm for vllm-ascend")
+      ->type_name("LAYOUT")
+      ->check([](const std::string& word) {
+        return word == "modelslim" || word == "vllm"
+                   ? ""
+                   : "expected modelslim or vllm, found \"" + word + "\"";
+      });
+  compress->add_option("--tp", given->tp, "The vllm layout's tensor-parallel size (default 1)")
+      ->type_name("N")
+      ->transform(whole_number(1, files::checkpoint::kMaxRanks));
+  for (CLI::App* command : {verify, decompress, compress})
+    add_speed_options(*command, given->options);
 }
 
 }  // namespace linsparse::cli

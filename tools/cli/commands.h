@@ -1,12 +1,14 @@
-// Each family of commands lives in a file of its own, and is listed here and in main.cc.
+// Each family of commands lives in a file of its own. A command's callback ends with status 1 by
+// throwing `CLI::RuntimeError`, and with status 2 and a message by throwing anything else.
 #pragma once
 
-#include "cli/command.h"
+#include <CLI/CLI.hpp>
 
 namespace linsparse::cli {
 
-Commands core_commands();
-Commands testing_commands();
-Commands checkpoint_commands();
+void add_operator_commands(CLI::App& root);
+void add_codec_commands(CLI::App& root);
+void add_testing_commands(CLI::App& root);
+void add_checkpoint_commands(CLI::App& root);
 
 }  // namespace linsparse::cli

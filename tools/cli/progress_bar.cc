@@ -1,14 +1,12 @@
 #include "cli/progress_bar.h"
 
+#include <fmt/format.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
-
-#include "checkpoint/report.h"
-#include "support/text.h"
 
 namespace linsparse::cli {
 namespace {
@@ -42,9 +40,9 @@ void ProgressBar::operator()(Index done_bytes, Index total_bytes) {
   const double share = std::min(1.0, static_cast<double>(done_bytes) / total_bytes);
   const double seconds = std::max(1e-6, std::chrono::duration<double>(now - start_).count());
   const long left = std::lround(seconds / share - seconds);
-  draw(text("{:3.0f} % [{:<{}}] {}/s, {}:{:02} left", 100 * share,
-            std::string(std::lround(share * kBarWidth), '#'), kBarWidth,
-            files::checkpoint::size_text(done_bytes / seconds), left / 60, left % 60));
+  draw(fmt::format("{:3.0f} % [{:<{}}] {:.0f} MB/s, {}:{:02} left", 100 * share,
+                   std::string(std::lround(share * kBarWidth), '#'), kBarWidth,
+                   done_bytes / seconds / 1e6, left / 60, left % 60));
 }
 
 }  // namespace linsparse::cli

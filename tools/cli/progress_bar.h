@@ -2,8 +2,9 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 
-#include "linsparse/view.h"
+#include "linsparse/files/progress.h"
 
 namespace linsparse::cli {
 
@@ -25,5 +26,12 @@ class ProgressBar {
   Clock::time_point start_ = Clock::now();
   Clock::time_point next_draw_ = start_;
 };
+
+/// Returns `job(progress)`, with the bar gone.
+template <class Job>
+auto with_progress(const Job& job) {
+  ProgressBar bar;
+  return job(files::Progress(std::ref(bar)));
+}
 
 }  // namespace linsparse::cli

@@ -7,14 +7,14 @@
 #include <new>
 #include <string_view>
 
-#include "cli/command.h"
-#include "io/temporary.h"
+#include "cli/console.h"
+#include "linsparse/files/program.h"
 
 namespace linsparse::cli {
 namespace {
 
 void on_interrupt(int number) {
-  files::remove_temporaries();
+  files::remove_unfinished_outputs();
   // Dying of the signal itself is what tells a shell to stop its script.
   std::signal(number, SIG_DFL);
   sigset_t only;
@@ -26,9 +26,9 @@ void on_interrupt(int number) {
 }
 
 [[noreturn]] void give_up(std::string_view message) {
-  files::remove_temporaries();
+  files::remove_unfinished_outputs();
   [[maybe_unused]] const auto written = write(STDERR_FILENO, message.data(), message.size());
-  _exit(static_cast<int>(Exit::bad_input));
+  _exit(kBadInput);
 }
 
 void on_bus_error(int /*number*/) {

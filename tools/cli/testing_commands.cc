@@ -1,182 +1,239 @@
 // compare, cases, check, replay, probe and identify.
+#include <fmt/format.h>
+
 #include <limits>
+#include <memory>
 
 #include "cli/commands.h"
-#include "io/tensor_argument.h"
+#include "cli/console.h"
+#include "cli/shared_options.h"
+#include "linsparse/files/tensor_files.h"
 #include "linsparse/printable.h"
 #include "replay/case_folders.h"
 #include "replay/replay.h"
 #include "replay/reports.h"
-#include "support/text.h"
 
 namespace linsparse::cli {
 namespace {
 
-Tolerance read_tolerance(const Arguments& arguments) {
-  return parse_tolerance(arguments.get_or("--tolerance", "exact"));
-}
+/// What every command that judges outputs is given.
+struct Judging {
+  std::string subject;
+  Tolerance tolerance;
+  bool json = false;
+  Options options;
 
-Exit compare_command(const Arguments& arguments) {
-  const Tolerance tolerance = read_tolerance(arguments);
-  const Options options = read_options(arguments);
-  const auto load = [&](std::string_view argument, Shape raw_shape) {
-    return files::load_tensor(arguments.get(argument),
-                              {files::Dtype::float16, std::move(raw_shape)});
+  void add_to(CLI::App& command) {
+    command
+        .add_option("--tolerance", CLI::callback_t(), "exact (the default), ulp:N, atb or atb-old")
+        ->type_name("NAME")
+        ->each([this](const std::string& word) { tolerance = parse_tolerance(word); });
+    command.add_flag("--json", json, "Print the report as JSON");
+    add_speed_options(command, options);
+  }
+
+  void finish(const files::Results& results) const {
+    print(json ? files::json_report(results) : files::report(results));
+    for (const files::Result& call : results.calls) {
+      if (call.outcome != files::Outcome::error) continue;
+      throw std::runtime_error(
+          fmt::format("{}; the first is {}: {}", files::totals(results), call.name, call.problem));
+    }
+    if (!results.passed()) throw CLI::RuntimeError();
+  }
+};
+
+void add_compare(CLI::App& root) {
+  struct Arguments : Judging {
+    std::string expected;
   };
-  files::Tensor actual = load("ACTUAL", {files::kDerived});
-  files::Tensor expected = load("EXPECTED", {files::kDerived});
-  // A raw file without a shape takes the other tensor's.
-  if (actual.rank() == 1 && expected.rank() > 1) actual = load("ACTUAL", expected.shape());
-  if (expected.rank() == 1 && actual.rank() > 1) expected = load("EXPECTED", actual.shape());
+  const auto given = std::make_shared<Arguments>();
+  CLI::App& command =
+      *root.add_subcommand("compare", "Compare two float16 tensors, and show where they differ");
+  command.footer(R"(A raw .bin file without a shape takes the other tensor's.
 
-  const Comparison comparison = files::compare_tensors(actual, expected, tolerance, options);
-  print(arguments.has("--json")
-            ? files::json_report(comparison)
-            : text("{}: {}", comparison.passed ? "passed" : "failed", report(comparison)));
-  return comparison.passed ? Exit::success : Exit::check_failed;
+Examples:
+  linsparse compare actual.npy expected.npy
+  linsparse compare actual.bin expected.npy --tolerance ulp:1 --json)");
+  command.add_option("ACTUAL", given->subject, "The tensor under test")->type_name("")->required();
+  command.add_option("EXPECTED", given->expected, "The golden one")->type_name("")->required();
+  given->add_to(command);
+
+  command.callback([given] {
+    const auto load = [](const std::string& argument, const Shape& raw_shape) {
+      return files::load_tensor(argument, {files::Dtype::float16, raw_shape});
+    };
+    files::Tensor actual = load(given->subject, {files::kDerived});
+    files::Tensor expected = load(given->expected, {files::kDerived});
+    if (actual.rank() == 1 && expected.rank() > 1) actual = load(given->subject, expected.shape());
+    if (expected.rank() == 1 && actual.rank() > 1) expected = load(given->expected, actual.shape());
+
+    const Comparison comparison =
+        files::compare_tensors(actual, expected, given->tolerance, given->options);
+    print(given->json
+              ? files::json_report(comparison)
+              : fmt::format("{}: {}", comparison.passed ? "passed" : "failed", report(comparison)));
+    if (!comparison.passed) throw CLI::RuntimeError();
+  });
 }
 
-Case chosen_case(const Arguments& arguments, std::uint64_t seed) {
-  const Shape x_shape{arguments.integer("--m", 1, kMaxElements),
-                      arguments.integer("--k", 1, kMaxK)};
-  return random_case(x_shape, arguments.integer("--n", 1, kMaxElements),
-                     parse_distribution(arguments.get_or("--distribution", "bell")),
-                     parse_mode(arguments.get_or("--mode", "low")), seed,
-                     arguments.has("--strict"));
+void add_cases(CLI::App& root) {
+  struct Arguments {
+    std::string output;
+    std::uint64_t seed = kDefaultSeed;
+    bool strict = false;
+    bool raw = false;
+    Index m = 0;
+    Index k = 0;
+    Index n = 0;
+    std::string distribution = "bell";
+    std::string mode = "low";
+  };
+  const auto given = std::make_shared<Arguments>();
+  CLI::App& command = *root.add_subcommand(
+      "cases", "Write a suite of cases that break kernels, or one case of your own");
+  command.footer(R"(Examples:
+  linsparse cases -o suite --strict
+  linsparse cases -o one --m 16 --k 4096 --n 4096 --distribution pruned --raw)");
+  command.add_option("-o,--output", given->output, "A new or empty folder")
+      ->type_name("DIR")
+      ->required();
+  command.add_option("--seed", given->seed, "Other values in the same cases (default: 1)")
+      ->type_name("S")
+      ->transform(whole_number(0, std::numeric_limits<std::int64_t>::max()));
+  command.add_flag("--strict", given->strict,
+                   "Only what is within the limits of the vendor's manual");
+  command.add_flag("--raw", given->raw, "Also write each tensor as a .bin file of bare values");
+  command.add_option("--m", given->m, "One case: the rows of x")
+      ->type_name("M")
+      ->transform(whole_number(1));
+  command.add_option("--k", given->k, "One case: the columns of x")
+      ->type_name("K")
+      ->transform(whole_number(1, kMaxK));
+  command.add_option("--n", given->n, "One case: the columns of the output")
+      ->type_name("N")
+      ->transform(whole_number(1));
+  command
+      .add_option("--distribution", given->distribution,
+                  "One case: bell (the default), lowbit, m6, pruned, sparse or uniform")
+      ->type_name("NAME");
+  command.add_option("--mode", given->mode, "One case: low (the default) or high")
+      ->type_name("NAME");
+
+  command.callback([given, &command] {
+    std::vector<Case> cases;
+    if (given->m != 0 && given->k != 0 && given->n != 0) {
+      cases.push_back(random_case({given->m, given->k}, given->n,
+                                  parse_distribution(given->distribution), parse_mode(given->mode),
+                                  given->seed, given->strict));
+    } else {
+      for (const char* name : {"--m", "--k", "--n", "--distribution", "--mode"}) {
+        if (command.count(name) == 0) continue;
+        throw CLI::ValidationError("one case of your own needs all of --m, --k and --n");
+      }
+      cases = files::make_cases(case_names(given->strict), given->seed);
+    }
+    files::write_cases(given->output, cases, given->raw);
+    print(fmt::format(
+        "Wrote {} to {}. Leave your backend's output in each case's folder as actual.npy, "
+        "then run `linsparse check`.\n",
+        given->m != 0 ? cases.front().name : fmt::format("{} cases", cases.size()),
+        printable(given->output)));
+  });
 }
 
-Exit cases_command(const Arguments& arguments) {
-  const std::uint64_t seed =
-      arguments.has("--seed")
-          ? arguments.integer("--seed", 0, std::numeric_limits<std::int64_t>::max())
-          : kDefaultSeed;
-  bool is_chosen = false;
-  for (const char* name : {"--m", "--k", "--n", "--distribution", "--mode"})
-    is_chosen |= arguments.has(name);
-  if (is_chosen && !(arguments.has("--m") && arguments.has("--k") && arguments.has("--n"))) {
-    fail(Status::invalid_param, "one case of your own needs all of --m, --k and --n");
-  }
-  std::vector<Case> cases;
-  if (is_chosen) {
-    cases.push_back(chosen_case(arguments, seed));
-  } else {
-    cases = files::make_cases(case_names(arguments.has("--strict")), seed);
-  }
-  const std::string& folder = arguments.get("--output");
-  files::write_cases(folder, cases, arguments.has("--raw"));
-  print(
-      text("Wrote {} to {}. Leave your backend's output in each case's folder as actual.npy, "
-           "then run `linsparse check`.\n",
-           is_chosen ? cases.front().name : text("{} cases", cases.size()), printable(folder)));
-  return Exit::success;
+void add_check(CLI::App& root) {
+  const auto given = std::make_shared<Judging>();
+  CLI::App& command =
+      *root.add_subcommand("check", "Check the actual.npy that a backend left in each case");
+  command.footer(R"(A case without an actual.npy, or an actual.bin of bare float16 values, fails.
+
+Examples:
+  linsparse check suite
+  linsparse check suite/rounding_ties --numerics ieee)");
+  command.add_option("DIR", given->subject, "A folder of cases, or one case")
+      ->type_name("")
+      ->required();
+  add_numerics_options(command, given->options.numerics);
+  given->add_to(command);
+  command.callback([given] {
+    given->finish(files::check_cases(given->subject, given->tolerance, given->options));
+  });
 }
 
-Exit finish(const Arguments& arguments, const files::Results& results) {
-  print(arguments.has("--json") ? files::json_report(results) : files::report(results));
-  for (const files::Result& call : results.calls) {
-    if (call.outcome != files::Outcome::error) continue;
-    print_error(text("{}; the first is {}: {}", files::totals(results), call.name, call.problem));
-    return Exit::bad_input;
-  }
-  return results.passed() ? Exit::success : Exit::check_failed;
+void add_replay(CLI::App& root) {
+  const auto given = std::make_shared<Judging>();
+  CLI::App& command = *root.add_subcommand(
+      "replay", "Rerun every LinearSparse operation in an ATB dump, and compare");
+  command.footer(R"(Examples:
+  linsparse replay msit_dump
+  linsparse replay msit_dump --scale-bits 19 --json)");
+  command
+      .add_option("DUMP_DIR", given->subject,
+                  "What msit llm dump or msprobe wrote, or a part of it")
+      ->type_name("")
+      ->required();
+  add_numerics_options(command, given->options.numerics);
+  given->add_to(command);
+  command.callback(
+      [given] { given->finish(files::replay(given->subject, given->tolerance, given->options)); });
 }
 
-Exit check_command(const Arguments& arguments) {
-  return finish(arguments, files::check_cases(arguments.get("DIR"), read_tolerance(arguments),
-                                              read_options(arguments)));
+void add_probe(CLI::App& root) {
+  const auto folder = std::make_shared<std::string>();
+  CLI::App& command = *root.add_subcommand(
+      "probe", "Write cases that reveal a card's rounding, and a script to run them");
+  command.footer(R"(The script has been run against a mock of torch_npu, but never on a card.
+
+Example:
+  linsparse probe -o probe && python3 probe/run_on_npu.py && linsparse identify probe)");
+  command.add_option("-o,--output", *folder, "A new or empty folder")->type_name("DIR")->required();
+  command.callback([folder] {
+    files::write_probe(*folder);
+    print(
+        fmt::format("Wrote {} cases to {}. On a machine with a card, run the {} in that folder. "
+                    "Then run `linsparse identify` on the folder.\n",
+                    probe_names().size(), printable(*folder), files::kProbeScript));
+  });
 }
 
-Exit replay_command(const Arguments& arguments) {
-  return finish(arguments, files::replay(arguments.get("DUMP_DIR"), read_tolerance(arguments),
-                                         read_options(arguments)));
-}
+void add_identify(CLI::App& root) {
+  const auto given = std::make_shared<Judging>();
+  CLI::App& command =
+      *root.add_subcommand("identify", "Say which numerics explain a device's outputs");
+  command.footer(R"(The status is 1 if none that linsparse emulates does.
 
-Exit probe_command(const Arguments& arguments) {
-  const std::string& folder = arguments.get("--output");
-  files::write_probe(folder);
-  print(
-      text("Wrote {} cases to {}. On a machine with a card, run the {} in that folder. "
-           "Then run `linsparse identify` on the folder.\n",
-           probe_names().size(), printable(folder), files::kProbeScript));
-  return Exit::success;
-}
+Examples:
+  linsparse identify probe
+  linsparse identify msit_dump --json)");
+  command.add_option("DIR", given->subject, "Cases with their results, or an ATB dump")
+      ->type_name("")
+      ->required();
+  command.add_flag("--json", given->json, "Print the report as JSON");
+  add_speed_options(command, given->options);
 
-Exit identify_command(const Arguments& arguments) {
-  const files::Results results =
-      files::identify_folder(arguments.get("DIR"), read_options(arguments));
-  print(arguments.has("--json") ? files::verdict_json_report(results)
-                                : files::verdict_report(results));
-  for (const files::Result& call : results.calls) {
-    if (call.verdict.outputs > 0) continue;
-    print_error(text("{} of {} results could not be used; the first is {}: {}",
-                     results.without_evidence(), results.calls.size(), call.name, call.problem));
-    return Exit::bad_input;
-  }
-  return results.verdict.exact().empty() ? Exit::check_failed : Exit::success;
+  command.callback([given] {
+    const files::Results results = files::identify_folder(given->subject, given->options);
+    print(given->json ? files::verdict_json_report(results) : files::verdict_report(results));
+    for (const files::Result& call : results.calls) {
+      if (call.verdict.outputs > 0) continue;
+      throw std::runtime_error(
+          fmt::format("{} of {} results could not be used; the first is {}: {}",
+                      results.without_evidence(), results.calls.size(), call.name, call.problem));
+    }
+    if (results.verdict.exact().empty()) throw CLI::RuntimeError();
+  });
 }
 
 }  // namespace
 
-Commands testing_commands() {
-  const Parameter json = flag("--json", "Print the report as JSON");
-  const Parameter output = required("-o,--output", "DIR", "A new or empty folder");
-  const Parameters judging{
-      option("--tolerance", "NAME", "exact (the default), ulp:N, atb or atb-old"), json};
-  return {
-      {"compare", "Compare two float16 tensors, and show where they differ",
-       "A raw .bin file without a shape takes the other tensor's.\n\n"
-       "Examples:\n"
-       "  linsparse compare actual.npy expected.npy\n"
-       "  linsparse compare actual.bin expected.npy --tolerance ulp:1 --json",
-       Parameters{positional("ACTUAL", "The tensor under test"),
-                  positional("EXPECTED", "The golden one")} +
-           judging + speed_parameters(),
-       compare_command},
-      {"cases",
-       "Write a suite of cases that break kernels, or one case of your own",
-       "Examples:\n"
-       "  linsparse cases -o suite --strict\n"
-       "  linsparse cases -o one --m 16 --k 4096 --n 4096 --distribution pruned --raw",
-       {output, option("--seed", "S", "Other values in the same cases (default: 1)"),
-        flag("--strict", "Only what is within the limits of the vendor's manual"),
-        flag("--raw", "Also write each tensor as a .bin file of bare values"),
-        option("--m", "M", "One case: the rows of x"),
-        option("--k", "K", "One case: the columns of x"),
-        option("--n", "N", "One case: the columns of the output"),
-        option("--distribution", "NAME", "One case: bell (the default), pruned, sparse or uniform"),
-        option("--mode", "NAME", "One case: low (the default) or high")},
-       cases_command},
-      {"check", "Check the actual.npy that a backend left in each case",
-       "A case without an actual.npy, or an actual.bin of bare float16 values, fails.\n\n"
-       "Examples:\n"
-       "  linsparse check suite\n"
-       "  linsparse check suite/rounding_ties --numerics ieee",
-       Parameters{positional("DIR", "A folder of cases, or one case")} + numerics_parameters() +
-           judging + speed_parameters(),
-       check_command},
-      {"replay", "Rerun every LinearSparse operation in an ATB dump, and compare",
-       "Examples:\n"
-       "  linsparse replay msit_dump\n"
-       "  linsparse replay msit_dump --scale-bits 19 --json",
-       Parameters{positional("DUMP_DIR", "What msit llm dump or msprobe wrote, or a part of it")} +
-           numerics_parameters() + judging + speed_parameters(),
-       replay_command},
-      {"probe",
-       "Write cases that reveal a card's rounding, and a script to run them",
-       "The script has been run against a mock of torch_npu, but never on a card.\n\n"
-       "Example:\n"
-       "  linsparse probe -o probe && python3 probe/run_on_npu.py && linsparse identify probe",
-       {output},
-       probe_command},
-      {"identify", "Say which numerics explain a device's outputs",
-       "The status is 1 if none that linsparse emulates does.\n\n"
-       "Examples:\n"
-       "  linsparse identify probe\n"
-       "  linsparse identify msit_dump --json",
-       Parameters{positional("DIR", "Cases with their results, or an ATB dump"), json} +
-           speed_parameters(),
-       identify_command},
-  };
+void add_testing_commands(CLI::App& root) {
+  add_compare(root);
+  add_cases(root);
+  add_check(root);
+  add_replay(root);
+  add_probe(root);
+  add_identify(root);
 }
 
 }  // namespace linsparse::cli

@@ -22,13 +22,15 @@ class Blob {
     return {owner, owner->data(), static_cast<Index>(owner->size() * sizeof(*owner->data()))};
   }
   /// Owns nothing, so it must not outlive `data`.
-  static Blob borrow(const void* data, Index size) { return {nullptr, data, size}; }
+  static Blob borrow(const void* data LINSPARSE_LIFETIMEBOUND, Index size) {
+    return {nullptr, data, size};
+  }
   /// Uninitialised memory, and the pointer through which to fill it.
   static std::pair<Blob, std::uint8_t*> allocate(Index size);
 
-  const std::uint8_t* data() const { return data_; }
+  const std::uint8_t* data() const LINSPARSE_LIFETIMEBOUND { return data_; }
   Index size() const { return size_; }
-  std::string_view chars() const {
+  std::string_view chars() const LINSPARSE_LIFETIMEBOUND {
     return {reinterpret_cast<const char*>(data_), static_cast<std::size_t>(size_)};
   }
   /// Throws unless the range is inside this blob.

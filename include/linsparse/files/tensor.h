@@ -48,7 +48,10 @@ template <class T>
 constexpr Dtype dtype_of() {
   if constexpr (std::is_same_v<T, Eigen::half>) {
     return Dtype::float16;
+  } else if constexpr (std::is_same_v<T, bool>) {
+    return Dtype::boolean;
   } else if constexpr (std::is_floating_point_v<T>) {
+    static_assert(sizeof(T) <= 8);
     return sizeof(T) == 4 ? Dtype::float32 : Dtype::float64;
   } else if constexpr (std::is_signed_v<T>) {
     return sizeof(T) == 1   ? Dtype::int8
@@ -86,19 +89,30 @@ class Tensor {
     Shape sizes = shape.value_or(Shape{static_cast<Index>(values.size())});
     return {dtype_of<T>(), std::move(sizes), Blob::adopt(std::move(values))};
   }
+  /// Copies an Eigen matrix, in either storage order.
+  template <class Dense>
+  static Tensor copy(const Dense& matrix) {
+    std::vector<typename Dense::Scalar> values(matrix.size());
+    const auto& plain = matrix.eval();
+    for (Index row = 0; row < plain.rows(); ++row) {
+      for (Index col = 0; col < plain.cols(); ++col)
+        values[row * plain.cols() + col] = plain(row, col);
+    }
+    return adopt(std::move(values), Shape{matrix.rows(), matrix.cols()});
+  }
   /// Views row-major values that outlive the tensor.
   template <class T>
-  static Tensor borrow(const T* values, const Shape& shape) {
+  static Tensor borrow(const T* values LINSPARSE_LIFETIMEBOUND, const Shape& shape) {
     return {dtype_of<T>(), shape, Blob::borrow(values, byte_count(dtype_of<T>(), shape))};
   }
 
   Dtype dtype() const { return dtype_; }
-  const Shape& shape() const { return shape_; }
+  const Shape& shape() const LINSPARSE_LIFETIMEBOUND { return shape_; }
   Index rank() const { return static_cast<Index>(shape_.size()); }
   Index size() const { return bytes_.size() * 8 / item_bits(dtype_); }
-  const Blob& bytes() const { return bytes_; }
-  const std::string& file() const { return file_; }
-  const std::string& name() const { return name_; }
+  const Blob& bytes() const LINSPARSE_LIFETIMEBOUND { return bytes_; }
+  const std::string& file() const LINSPARSE_LIFETIMEBOUND { return file_; }
+  const std::string& name() const LINSPARSE_LIFETIMEBOUND { return name_; }
   /// "FILE" or "FILE:NAME", safe to print.
   std::string source() const;
 
@@ -110,18 +124,18 @@ class Tensor {
 
   /// All elements, whatever the shape. Throws unless the type is T. Nothing is ever cast.
   template <class T>
-  Span<const T> values(std::string_view argument) const {
+  Span<const T> values(std::string_view argument = {}) const LINSPARSE_LIFETIMEBOUND {
     expect(argument, {dtype_of<T>()});
     return {reinterpret_cast<const T*>(bytes_.data()), size()};
   }
   /// The last dimension as columns, and all others as rows. Throws unless the type is T.
   template <class T>
-  MatrixView<const T> matrix(std::string_view argument) const {
+  MatrixView<const T> matrix(std::string_view argument = {}) const LINSPARSE_LIFETIMEBOUND {
     const Index cols = shape_.empty() ? 1 : shape_.back();
     return {values<T>(argument).data(), cols == 0 ? 0 : size() / cols, cols};
   }
   /// A compressed weight or its index. Throws unless it is int8 or uint8, and of rank 1.
-  Bytes byte_string(std::string_view argument) const;
+  Bytes byte_string(std::string_view argument = {}) const LINSPARSE_LIFETIMEBOUND;
 
  private:
   Dtype dtype_ = Dtype::int8;

@@ -1,4 +1,4 @@
-#include "io/tensor_argument.h"
+#include "linsparse/files/tensor_files.h"
 
 #include <algorithm>
 #include <system_error>
@@ -9,6 +9,7 @@
 #include "io/npy.h"
 #include "io/safetensors.h"
 #include "io/scan.h"
+#include "io/tensor_argument.h"
 #include "linsparse/printable.h"
 #include "support/text.h"
 
@@ -41,12 +42,12 @@ Format detect(const Path& path, const InputFile& file) {
   if (path.extension() == ".safetensors") return Format::safetensors;
   if (is_dump(file.bytes())) return Format::dump;
   if (starts_with(head, "PK\x03\x04")) {
-    fail_at({file.name()}, Status::invalid_file,
+    fail_at({file.path()}, Status::invalid_file,
             "is a zip archive (.npz or torch.save); save the tensor with numpy.save");
   }
   if (path.extension() == ".bin" || path.extension() == ".dat") return Format::raw;
   if (head.size() > 8 && starts_with(head.substr(7), {"\0{", 2})) return Format::safetensors;
-  fail_at({file.name()}, Status::invalid_file,
+  fail_at({file.path()}, Status::invalid_file,
           "expected a .npy file, FILE.safetensors:NAME, an ATB dump, or raw .bin or .dat");
 }
 
@@ -75,37 +76,37 @@ RawHints read_hints(const Argument& argument, const std::string& name) {
 Tensor load_raw(const InputFile& file, const RawHints& hints, const RawLayout& layout) {
   const Dtype dtype = hints.dtype.value_or(layout.dtype);
   if (!hints.shape && !layout.shape) {
-    fail(Status::invalid_tensor_dim, "{0}: a raw file has no shape; give it, as in {0}:16x320",
-         file.name());
+    fail_at({file.path()}, Status::invalid_tensor_dim,
+            "a raw file has no shape; give it, as in {}:16x320", file.name());
   }
   Shape shape = hints.shape ? *hints.shape : *layout.shape;
   if (const auto derived = std::find(shape.begin(), shape.end(), kDerived);
       derived != shape.end()) {
     *derived = 1;
-    const Index unit = byte_count(dtype, shape, file.name());
+    const Index unit = byte_count(dtype, shape, file.path());
     if (unit == 0 || file.bytes().size() % unit != 0) {
-      fail_at({file.name()}, Status::invalid_tensor_size,
+      fail_at({file.path()}, Status::invalid_tensor_size,
               "expected a multiple of {} bytes of raw {}, found {}", unit, name(dtype),
               file.bytes().size());
     }
     *derived = file.bytes().size() / unit;
   }
-  return {dtype, shape, file.bytes(), file.name()};
+  return {dtype, shape, file.bytes(), file.path()};
 }
 
 Tensor load_named(const InputFile& file, const std::optional<std::string>& tensor_name) {
-  const Safetensors tensors(file.bytes(), file.name());
+  const Safetensors tensors(file.bytes(), file.path());
   if (tensor_name) return tensors.tensor(*tensor_name);
   const Safetensors::Entries& entries = tensors.entries();
   if (entries.size() == 1) return tensors.tensor(entries.begin()->first);
-  fail(Status::invalid_param, "{0}: holds {1} tensors; name one, as in {0}:{2}", file.name(),
-       entries.size(), entries.empty() ? "NAME" : excerpt(entries.begin()->first));
+  fail_at({file.path()}, Status::invalid_param, "holds {} tensors; name one, as in {}:{}",
+          entries.size(), file.name(), entries.empty() ? "NAME" : excerpt(entries.begin()->first));
 }
 
 Tensor load_dumped(const InputFile& file) {
-  const DumpFile dump = parse_dump(file.bytes(), file.name());
+  const DumpFile dump = parse_dump(file.bytes(), file.path());
   if (!dump.reference.empty()) {
-    fail_at({file.name()}, Status::invalid_file,
+    fail_at({file.path()}, Status::invalid_file,
             "has no data of its own, but refers to data={}; pass that file, or use `linsparse "
             "replay`, which follows references",
             excerpt(dump.reference));
@@ -120,18 +121,38 @@ Tensor load_tensor(const std::string& argument, const RawLayout& raw) {
   const InputFile file(parts.path);
   const Format format = detect(parts.path, file);
   if (format == Format::safetensors) return load_named(file, parts.suffix);
-  if (format == Format::raw) return load_raw(file, read_hints(parts, file.name()), raw);
+  if (format == Format::raw) return load_raw(file, read_hints(parts, file.path()), raw);
   if (parts.suffix) {
-    fail_at({file.name()}, Status::invalid_param, "has a type and shape of its own; remove \":{}\"",
+    fail_at({file.path()}, Status::invalid_param, "has a type and shape of its own; remove \":{}\"",
             excerpt(*parts.suffix));
   }
-  return format == Format::npy ? parse_npy(file.bytes(), file.name()) : load_dumped(file);
+  return format == Format::npy ? parse_npy(file.bytes(), file.path()) : load_dumped(file);
+}
+
+void save_npy(const Path& path, const Tensor& tensor) { write_npy(path, tensor); }
+
+void save_raw(const Path& path, const Tensor& tensor) { write_file(path, tensor.bytes()); }
+
+void save_dump(const Path& path, const Tensor& tensor) {
+  const std::string_view type = spell(tensor.dtype(), Spelling::atb);
+  if (type.empty()) {
+    fail_at({path}, Status::invalid_tensor_ini_match, "a dump has no {}", name(tensor.dtype()));
+  }
+  std::string sizes;
+  for (const Index size : tensor.shape()) sizes += text("{}{}", sizes.empty() ? "" : ",", size);
+  OutputFile file(path);
+  file.write(
+      text("$Version=1.0\n$Object.Count=1\n$Object.Length={0}\nformat=2\ndtype={1}\ndims={2}\n"
+           "$Object.data=0,{0}\n$End=1\n",
+           tensor.bytes().size(), type, sizes));
+  file.write(tensor.bytes());
+  file.commit();
 }
 
 bool is_untyped(const std::string& argument) {
   const Argument parts = split(argument);
   const InputFile file(parts.path);
-  return detect(parts.path, file) == Format::raw && !read_hints(parts, file.name()).dtype;
+  return detect(parts.path, file) == Format::raw && !read_hints(parts, file.path()).dtype;
 }
 
 }  // namespace linsparse::files

@@ -1,0 +1,10 @@
+// Everything in `linsparse::files`. docs/files.md is the guide.
+#pragma once
+
+#include "linsparse/files/operands.h"
+#include "linsparse/files/program.h"
+#include "linsparse/files/progress.h"
+#include "linsparse/files/safetensors.h"
+#include "linsparse/files/tensor.h"
+#include "linsparse/files/tensor_files.h"
+#include "linsparse/files/weights.h"

@@ -1,0 +1,25 @@
+// The operator's errors name an argument. Those about a tensor from a file should name the file.
+#pragma once
+
+#include <initializer_list>
+#include <string_view>
+#include <utility>
+
+#include "linsparse/files/tensor.h"
+
+namespace linsparse::files {
+
+template <class Call>
+void blaming(std::initializer_list<std::pair<std::string_view, const Tensor&>> arguments,
+             const Call& call) {
+  try {
+    call();
+  } catch (const Error& error) {
+    for (const auto& [argument, tensor] : arguments) {
+      if (error.tensor() == argument) throw error.in(tensor.file(), tensor.name());
+    }
+    throw;
+  }
+}
+
+}  // namespace linsparse::files

@@ -1,0 +1,174 @@
+// run and quantize.
+#include <cstdlib>
+#include <memory>
+#include <optional>
+
+#include "cli/commands.h"
+#include "cli/shared_options.h"
+#include "linsparse/files/operands.h"
+#include "linsparse/files/tensor_files.h"
+
+namespace linsparse::cli {
+namespace {
+
+files::Tensor number_or_tensor(const std::string& argument, files::Dtype raw_type) {
+  char* end = nullptr;
+  const double number = std::strtod(argument.c_str(), &end);
+  return *end == '\0' ? files::Tensor::adopt(std::vector{number})
+                      : files::load_tensor(argument, {raw_type});
+}
+
+struct InputOptions {
+  std::string scale;
+  std::string offset;
+  Runtime runtime = Runtime::vllm;
+
+  /// Returns --input-scale.
+  CLI::Option* add_to(CLI::App& command) {
+    CLI::Option* const scale_option =
+        command.add_option("--input-scale", scale, "A number, or a float tensor: [1] or [k]")
+            ->type_name("SCALE")
+            ->check(not_empty());
+    command.add_option("--input-offset", offset, "A whole number (default 0), or a tensor of them")
+        ->type_name("OFFSET")
+        ->check(not_empty())
+        ->needs(scale_option);
+    command.add_option("--runtime", CLI::callback_t(), "Whose formula: vllm (default) or mindie")
+        ->type_name("NAME")
+        ->each([this](const std::string& word) { runtime = parse_runtime(word); })
+        ->needs(scale_option);
+    return scale_option;
+  }
+
+  std::optional<Quantization> read() const {
+    if (scale.empty()) return std::nullopt;
+    std::optional<files::Tensor> offsets;
+    if (!offset.empty()) offsets = number_or_tensor(offset, files::Dtype::int8);
+    return read_quantization(number_or_tensor(scale, files::Dtype::float16), offsets, runtime);
+  }
+};
+
+void check_operand_options(const CLI::App& command) {
+  const auto has = [&](const char* name) { return command.count(name) != 0; };
+  const auto exclude = [&](const std::string& given, std::initializer_list<const char*> names) {
+    for (const char* name : names) {
+      if (has(name))
+        throw CLI::ValidationError("expected " + given + " or " + name + ", found both");
+    }
+  };
+  if (has("CASE_DIR")) {
+    return exclude("a case folder", {"--x", "--weight", "--index", "--dense", "--bias", "--no-bias",
+                                     "--deq-scale", "--k"});
+  }
+  if (!has("--x")) {
+    throw CLI::ValidationError(
+        "expected a case folder, or --x, --weight, --index, --bias and --deq-scale");
+  }
+  if (has("--dense")) {
+    exclude("--dense", {"--weight", "--index"});
+  } else if (!has("--weight")) {
+    throw CLI::RequiredError("--weight");
+  } else if (!has("--index")) {
+    throw CLI::ValidationError("--index is required; give an uncompressed weight as --dense");
+  }
+  if (has("--no-bias")) {
+    exclude("--no-bias", {"--bias"});
+  } else if (!has("--bias")) {
+    throw CLI::ValidationError("--bias is required, or --no-bias");
+  }
+  if (!has("--deq-scale")) throw CLI::RequiredError("--deq-scale");
+}
+
+void add_run(CLI::App& root) {
+  struct Arguments {
+    std::string folder;
+    files::OperandFiles files;
+    InputOptions input;
+    std::string output;
+    Options options;
+  };
+  const auto given = std::make_shared<Arguments>();
+  CLI::App& command = *root.add_subcommand("run", "Run the operator and write its float16 output");
+  command.footer(kTensorHelp + R"(Examples:
+  linsparse run case -o output.npy
+  linsparse run case -o output.npy --numerics ieee --scale-bits 19
+  linsparse run --x x.bin:6x320 --weight m.safetensors:L.weight --index m.safetensors:L.index \
+      --bias m.safetensors:L.quant_bias --deq-scale m.safetensors:L.deq_scale -o output.npy
+  linsparse run --x floats.npy --input-scale 0.05 --input-offset -3 --dense dense.npy \
+      --bias bias.npy --deq-scale deq_scale.npy -o output.npy)");
+
+  const auto add_tensor = [&](const char* name, std::string& argument, const char* help) {
+    command.add_option(name, argument, help)->type_name("TENSOR")->check(not_empty());
+  };
+  command
+      .add_option("CASE_DIR", given->folder,
+                  "Holds x.npy, weight.npy, index.npy, bias.npy and deq_scale.npy")
+      ->type_name("")
+      ->check(not_empty());
+  add_tensor("--x", given->files.x, "[m, k] or [b, m, k]: int8, or float16 with --input-scale");
+  add_tensor("--weight", given->files.weight, "The compressed weight: int8 or uint8 [c]");
+  add_tensor("--index", given->files.index, "Its index, compressIdx: int8 or uint8");
+  add_tensor("--dense", given->files.weight, "int8 [n, k], in place of --weight and --index");
+  add_tensor("--bias", given->files.bias, "int32 [n] or [1, n]");
+  command.add_flag("--no-bias", "In place of --bias")->disable_flag_override();
+  add_tensor("--deq-scale", given->files.deq_scale,
+             "uint64, int64 or float32: [n], [1, n] or one for all");
+  command.add_option("--k", given->files.k, "The columns of a raw x")
+      ->type_name("K")
+      ->transform(whole_number(1));
+  given->input.add_to(command);
+  command.add_option("-o,--output", given->output, "The .npy file to write")
+      ->type_name("FILE")
+      ->required();
+  command.add_flag("--strict", given->options.strict,
+                   "Refuse shapes that the vendor's manual does not promise");
+  add_numerics_options(command, given->options.numerics);
+  add_speed_options(command, given->options);
+
+  command.callback([given, &command] {
+    check_operand_options(command);
+    given->files.input = given->input.read();
+    files::Operands operands =
+        given->folder.empty() ? load_operands(given->files) : files::load_case(given->folder);
+    operands.input = given->files.input;
+    save_npy(given->output, operands.run(given->options));
+  });
+}
+
+void add_quantize(CLI::App& root) {
+  struct Arguments {
+    std::string x;
+    InputOptions input;
+    std::string output;
+    Options options;
+  };
+  const auto given = std::make_shared<Arguments>();
+  CLI::App& command =
+      *root.add_subcommand("quantize", "Turn float16 activations into int8, as a runtime does");
+  command.footer(kTensorHelp + R"(Examples:
+  linsparse quantize floats.npy --input-scale 0.05 --input-offset -3 -o quantized.npy
+  linsparse quantize floats.npy --input-scale m.safetensors:L.input_scale \
+      --input-offset m.safetensors:L.input_offset --runtime mindie -o quantized.npy)");
+  command.add_option("X,--x", given->x, "float16, of any shape that ends in k")
+      ->type_name("TENSOR")
+      ->required();
+  given->input.add_to(command)->required();
+  command.add_option("-o,--output", given->output, "The .npy file to write")
+      ->type_name("FILE")
+      ->required();
+  add_speed_options(command, given->options);
+
+  command.callback([given] {
+    const files::Tensor x = files::load_tensor(given->x, {files::Dtype::float16});
+    save_npy(given->output, quantize_tensor(x, given->input.read().value(), given->options));
+  });
+}
+
+}  // namespace
+
+void add_operator_commands(CLI::App& root) {
+  add_run(root);
+  add_quantize(root);
+}
+
+}  // namespace linsparse::cli
