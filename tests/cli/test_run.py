@@ -51,6 +51,9 @@ def test_numerics_choose_between_saturation_and_infinity(layer, changed, output_
         expected = layer["sums"].astype(np.float16)
     assert np.isinf(expected).any()
     assert_same(output_of("run", folder, "--numerics", "ieee"), expected)
+    assert_same(output_of("run", folder, "--overflow", "infinity"), expected)
+    saturated = output_of("run", folder, "--numerics", "ieee", "--overflow", "saturate")
+    assert_same(saturated, expected.clip(-65504, 65504))
 
 
 def test_scale_bits(layer, output_of):
@@ -60,7 +63,10 @@ def test_scale_bits(layer, output_of):
     assert_same(output_of("run", layer.folder, "--scale-bits", 19), expected)
 
 
-@pytest.mark.parametrize(("kind", "cut"), [("round16", np.rint), ("truncate16", np.trunc)])
+@pytest.mark.parametrize(
+    ("kind", "cut"),
+    [("round16", np.rint), ("truncate16", np.trunc), ("half_up16", lambda v: np.floor(v + 0.5))],
+)
 def test_accumulator(layer, output_of, kind, cut):
     fraction, exponent = np.frexp(layer["sums"].astype(np.float64))
     sums = np.ldexp(cut(fraction * 2**16), exponent - 16).astype(np.float32)
@@ -87,6 +93,52 @@ def test_accumulator(layer, output_of, kind, cut):
 )
 def test_a_wrong_type_or_shape_is_named(layer, changed, refusal_of, name, change, expected):
     assert expected in refusal_of("run", changed(**{name: change(layer[name])}))
+
+
+def test_a_fault_in_a_block_names_its_file(layer, changed, refusal_of):
+    weight = layer["weight"].copy()
+    weight[200] ^= 1
+    assert "weight.npy: weight: block 0" in refusal_of("run", changed(weight=weight))
+
+
+def without(arguments, *options):
+    return [argument for argument in arguments if not argument.startswith(options)]
+
+
+def test_a_dense_weight(layer, output_of, refusal_of, tmp_path):
+    command = ["run", *without(layer.arguments(), "--weight", "--index"), "--dense"]
+    assert_same(output_of(*command, layer.folder / "dense.npy"), layer["output"])
+    layer["dense"].tofile(tmp_path / "dense.bin")
+    assert_same(output_of(*command, tmp_path / "dense.bin"), layer["output"])
+    np.save(tmp_path / "transposed.npy", layer["dense"].T)
+    message = refusal_of(*command, tmp_path / "transposed.npy")
+    assert "transposed.npy: weight: expected a dense [n, k] = [192, 320]" in message
+
+
+def test_no_bias(layer, output_of, refusal_of, tmp_path):
+    expected = ((layer["sums"] - layer["bias"]).astype("f4") * layer["scale"]).astype("f2")
+    assert_same(output_of("run", *without(layer.arguments(), "--bias"), "--no-bias"), expected)
+
+    np.save(tmp_path / "one.npy", np.float32(1))
+    layer["scale"].tofile(tmp_path / "raw.bin")
+    for scale, cause in {"one.npy": "fit any n", "raw.bin": "append :uint64 or :float32"}.items():
+        arguments = without(layer.arguments(deq_scale=tmp_path / scale), "--bias")
+        assert cause in refusal_of("run", *arguments, "--no-bias")
+
+
+def test_float16_x(layer, changed, output_of, refusal_of):
+    # A scale of a quarter and an offset of 5 give back the int8 x exactly.
+    folder = changed(x=((layer["x"] - 5.0) / 4).astype(np.float16))
+    quantization = ["--input-scale", 0.25, "--input-offset", 5]
+    assert_same(output_of("run", folder, *quantization), layer["output"])
+
+    np.load(folder / "x.npy").tofile(folder / "x.bin")
+    arguments = without(layer.arguments(x=folder / "x.bin"), "--weight", "--index")
+    arguments += ["--dense", folder / "dense.npy", "--k", 320, "--runtime", "mindie"]
+    assert_same(output_of("run", *arguments, *quantization), layer["output"])
+
+    assert "found float16, which needs an input scale" in refusal_of("run", folder)
+    assert "x: expected float16, found int8" in refusal_of("run", layer.folder, *quantization)
 
 
 def test_a_missing_bias_is_no_bias_of_zeros(changed, refusal_of):

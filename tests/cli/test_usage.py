@@ -23,14 +23,16 @@ def test_every_command_has_help_with_an_example(cli):
         assert f"  linsparse {command}" in text.split("Example")[1]
 
 
-@pytest.mark.parametrize("command", ["", "run", "compress", "decompress"])
+@pytest.mark.parametrize("command", ["", "run", "quantize", "compress", "decompress"])
 def test_the_examples_in_the_help_work(cli, layer, tmp_path, command):
     folder = layer.copy_to(tmp_path / "examples").folder
     layer.copy_to(folder / "case")
     for name in ["x", "dense"]:
         layer[name].tofile(folder / f"{name}.bin")
     tensors = {f"L.{name}": layer[name] for name in ["weight", "index", "deq_scale"]}
+    tensors |= {"L.input_scale": np.float32([0.05]), "L.input_offset": np.int8([-3])}
     save_file(tensors | {"L.quant_bias": layer["bias"]}, folder / "m.safetensors")
+    np.save(folder / "floats.npy", layer["x"].astype(np.float16))
     save_file({"L.weight": layer["dense"]}, folder / "w8a8s.safetensors")
 
     text = cli(*command.split(), "--help").stdout.replace("\\\n", "")
@@ -44,7 +46,7 @@ def test_the_examples_in_the_help_work(cli, layer, tmp_path, command):
 @pytest.mark.parametrize(
     ("arguments", "expected"),
     [
-        ("", "expected a command: run, compress"),
+        ("", "expected a command: run, quantize, compress"),
         ("frobnicate", "not expected: frobnicate"),
         ("run case", "--output is required"),
         ("run -o y", "expected a case folder, or --x"),
@@ -61,12 +63,31 @@ def test_the_examples_in_the_help_work(cli, layer, tmp_path, command):
         ("decompress --weight w --index i --n 1 -o y", "expected --n and --k, or --info"),
         ("decompress --weight w --index i --n 0 --k 1 -o y", "--n: expected a whole number"),
         ("decompress --weight w --index i --dtype int4 -o y", "expected int8 or float16"),
+        ("run case -o y --overflow wrap", 'expected saturate or infinity, found "wrap"'),
+        ("run case -o y --threads 0x2", "--threads: expected a whole number"),
+        ("run case -o y more", "not expected: more"),
+        ("run case -o y --runtime mindie", "--runtime requires --input-scale"),
+        ("run --x x --weight w -o y", "give an uncompressed weight as --dense"),
+        ("run --x x --dense d --index i -o y", "--dense or --index, found both"),
+        ("run --x x --dense d --deq-scale s -o y", "--bias is required, or --no-bias"),
+        ("run --x x --dense d --bias b --no-bias -o y", "--no-bias or --bias, found both"),
+        ("quantize x -o y", "--input-scale is required"),
+        ("quantize x -o y --input-scale 1 --runtime tf", "expected vllm or mindie"),
+        ("checkpoint", "Run `linsparse checkpoint --help`"),
         ("kernels run", "not expected: run"),
     ],
 )
 def test_bad_usage(cli, tmp_path, arguments, expected):
     assert expected in cli.refuses(*arguments.split(), cwd=tmp_path)
     assert not list(tmp_path.iterdir())
+
+
+def test_an_empty_value_is_not_an_absent_option(refusal_of, layer):
+    assert "--bias: is empty" in refusal_of("run", "--x", layer.folder / "x.npy", "--bias", "")
+
+
+def test_a_leading_zero_does_not_mean_octal(layer, output_of):
+    assert_same(output_of("run", *layer.arguments(), "--k", "0320"), layer["output"])
 
 
 def test_kernels_can_be_forced(cli, layer, output_of, refusal_of):

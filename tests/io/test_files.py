@@ -80,6 +80,46 @@ def test_an_output_may_be_a_pipe(cli, layer, tmp_path):
     assert (tmp_path / "pipe").is_fifo()
 
 
+@pytest.mark.parametrize("mode", ["ab", "r+b"])
+@pytest.mark.parametrize(
+    "name",
+    ["/dev/stdout", "/dev/stderr", "/dev/fd/{}", "/proc/self/fd/{}", "/proc/thread-self/fd/{}"],
+)
+@pytest.mark.parametrize("linked", [False, True])
+def test_an_open_descriptor_is_written_to_where_it_stands(cli, layer, tmp_path, mode, name, linked):
+    (tmp_path / "log").write_bytes(b"before")
+    with open(tmp_path / "log", mode, buffering=0) as log:
+        log.seek(0, os.SEEK_END)
+        output = name.format(log.fileno())
+        if linked:
+            (tmp_path / "far").symlink_to(output)
+            (tmp_path / "near").symlink_to("far")
+            output = "near"
+        streams = {"stdout": log, "stderr": log, "pass_fds": [log.fileno()]}
+        cli("run", layer.folder, "-o", output, cwd=tmp_path, **streams)
+        log.write(b"after")
+    expected = io.BytesIO()
+    np.save(expected, layer["output"])
+    assert (tmp_path / "log").read_bytes() == b"before" + expected.getvalue() + b"after"
+
+
+def test_the_descriptor_of_another_process_is_appended_to(cli, layer, tmp_path):
+    (tmp_path / "log").write_bytes(b"before")
+    with open(tmp_path / "log", "ab") as log:
+        cli("run", layer.folder, "-o", f"/proc/{os.getpid()}/fd/{log.fileno()}")
+    assert (tmp_path / "log").read_bytes().startswith(b"before\x93NUMPY")
+
+
+def test_a_descriptor_that_is_not_open_for_writing(cli, layer, tmp_path):
+    (tmp_path / "notes").write_text("kept")
+    with open(tmp_path / "notes") as notes:
+        for name in ["/dev/stdin", "/dev/fd/77"]:
+            assert "Bad file descriptor" in cli.refuses(
+                "run", layer.folder, "-o", name, stdin=notes
+            )
+    assert (tmp_path / "notes").read_text() == "kept"
+
+
 def test_an_input_is_never_replaced(cli, layer, tmp_path):
     folder = layer.copy_to(tmp_path / "case").folder
     (tmp_path / "alias.npy").symlink_to(folder / "x.npy")
@@ -126,7 +166,7 @@ def long_job(cli, tmp_path):
     sparse_npy(tmp_path / "dense.npy", (2**15, 2**16))
     with cli.start("compress", "dense.npy", "-o", "new/layer", "--threads=2", cwd=tmp_path) as job:
         try:
-            while job.poll() is None and len(list(tmp_path.glob("new/.*/.*"))) < 3:
+            while job.poll() is None and len(list(tmp_path.glob("new/.*/layer/.*"))) < 3:
                 time.sleep(0.001)
             yield job
         finally:
