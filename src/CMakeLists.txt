@@ -1,4 +1,4 @@
-linsparse_glob_sources(sources support format kernels codec engine reference api testing)
+linsparse_glob_sources(sources support format kernels codec engine reference api testing c_api)
 add_library(linsparse STATIC ${sources})
 add_library(linsparse::linsparse ALIAS linsparse)
 linsparse_configure_target(linsparse)
@@ -8,6 +8,17 @@ target_link_libraries(linsparse PUBLIC Eigen3::Eigen PRIVATE Threads::Threads)
 set_source_files_properties(api/options.cc PROPERTIES
   COMPILE_DEFINITIONS LINSPARSE_VERSION="${PROJECT_VERSION}")
 include(kernels/Kernels.cmake)
+
+if(LINSPARSE_BUILD_SHARED)
+  set(exports ${CMAKE_CURRENT_SOURCE_DIR}/c_api/exports.map)
+  add_library(linsparse_c SHARED $<TARGET_OBJECTS:linsparse>)
+  add_library(linsparse::c ALIAS linsparse_c)
+  set_target_properties(linsparse_c PROPERTIES EXPORT_NAME c LINKER_LANGUAGE CXX LINK_DEPENDS ${exports}
+    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+  target_include_directories(linsparse_c INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  target_link_libraries(linsparse_c PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+  target_link_options(linsparse_c PRIVATE LINKER:--version-script=${exports})
+endif()
 
 if(NOT LINSPARSE_BUILD_FILES)
   return()
