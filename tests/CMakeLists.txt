@@ -19,6 +19,9 @@ if(LINSPARSE_BUILD_FILES)
 endif()
 
 add_subdirectory(traps)
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  add_subdirectory(plugin)
+endif()
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|aarch64")
   add_test(NAME kernel_symbols COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM}
@@ -37,7 +40,7 @@ endforeach()
 if(LINSPARSE_BUILD_TOOLS AND NOT CMAKE_CROSSCOMPILING)
   find_program(LINSPARSE_TEST_PYTHON NAMES python3 python DOC "The Python that runs pytest")
   add_test(NAME command_line COMMAND ${LINSPARSE_TEST_PYTHON} -B -m pytest -p no:cacheprovider -rs
-    --ignore=python --ignore=torch . WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+    --ignore=python --ignore=pytorch . WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(command_line PROPERTIES
     ENVIRONMENT LINSPARSE_CLI=$<TARGET_FILE:linsparse_cli>)
 endif()

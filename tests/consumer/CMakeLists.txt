@@ -12,9 +12,12 @@ if(LINSPARSE_GIT_URL)
     endif()
   endforeach()
 else()
-  find_package(linsparse 0.1 REQUIRED)
+  find_package(linsparse 0.1 REQUIRED) # A project that was written for 0.1 gets any later 0.x.
 endif()
 find_package(fmt REQUIRED)
 
 add_executable(consumer main.cc)
 target_link_libraries(consumer PRIVATE linsparse::linsparse fmt::fmt)
+
+add_executable(files files.cc)
+target_link_libraries(files PRIVATE linsparse::files)
