@@ -1,5 +1,6 @@
 // The plain decoder. It follows docs/format.md section by section, one code at a time.
 #include <algorithm>
+#include <array>
 #include <string>
 #include <vector>
 
@@ -15,30 +16,47 @@ using ByteString = std::vector<std::uint8_t>;
 
 // Coded streams.
 
-struct Packet {
-  std::uint64_t bits = 0;  // In reading order: the first is the most significant.
-  int used = 0;
-
-  /// The next `count` bits as a number, first bit most significant; −1 if they pass bit 63.
-  int peek(int count) const {
-    if (used + count > 64) return -1;
-    return static_cast<int>(bits << used >> (64 - count));
-  }
-};
+constexpr int kEndMark = 38;
+constexpr int kLiteral = 39;  // Here the literal byte b counts as slot 39 + b.
+constexpr int kLongestRun = 9;
 
 struct Symbol {
-  int bits = 0;  // 0 if no code fits in the rest of the packet.
-  int slot = -1;
-  int literal = -1;
+  std::uint16_t bits;
+  std::uint16_t slot;
 };
 
-Symbol next_symbol(const Packet& packet) {
-  if (const int code = packet.peek(3); code >= 0 && code <= 4) return {3, code};
-  if (const int code = packet.peek(6); code >= 40 && code <= 57) return {6, 5 + code - 40};
-  if (const int code = packet.peek(9); code >= 464 && code <= 479) return {9, 23 + code - 464};
-  if (const int code = packet.peek(12); code >= 0xF00) return {12, -1, code - 0xF00};
-  return {};
+/// The code that these 12 bits start with, first bit most significant.
+constexpr Symbol first_symbol(int bits) {
+  const auto symbol = [](int length, int slot) {
+    return Symbol{static_cast<std::uint16_t>(length), static_cast<std::uint16_t>(slot)};
+  };
+  if (const int code = bits >> 9; code <= 4) return symbol(3, code);
+  if (const int code = bits >> 6; code <= 57) return symbol(6, 5 + code - 40);
+  if (const int code = bits >> 3; code <= 479) return symbol(9, 23 + code - 464);
+  return symbol(12, kLiteral + bits - 0xF00);
 }
+
+/// The same by a packet's next 12 bits, whose first is the lowest. Looking up saves the branches.
+constexpr auto kSymbols = [] {
+  std::array<Symbol, 4096> symbols{};
+  for (int next = 0; next < 4096; ++next) {
+    int reversed = 0;
+    for (int bit = 0; bit < 12; ++bit) reversed = reversed * 2 + (next >> bit & 1);
+    symbols[next] = first_symbol(reversed);
+  }
+  return symbols;
+}();
+
+struct Packet {
+  std::uint64_t rest = 0;
+  int bits_left = 64;
+
+  Symbol peek() const { return kSymbols[rest & 0xFFF]; }
+  void skip(int bits) {
+    rest >>= bits;
+    bits_left -= bits;
+  }
+};
 
 struct Run {
   std::uint8_t value;
@@ -68,42 +86,49 @@ ByteString decode_stream(const ByteString& coded, std::size_t size, const Place&
   const bool low_sparse = coded[0] == 0xA8;
   ByteString d(coded.begin() + 6, coded.begin() + 40);
   if (low_sparse) d.insert(d.begin(), {coded[2], coded[3]});
+  std::array<Run, kLiteral + 256> runs{};
+  for (int slot = 0; slot < (low_sparse ? 37 : 38); ++slot) {
+    runs[slot] = low_sparse ? low_sparse_slot(slot, d) : high_sparse_slot(slot, d);
+  }
+  for (int byte = 0; byte < 256; ++byte)
+    runs[kLiteral + byte] = {static_cast<std::uint8_t>(byte), 1};
 
   std::size_t position = 40;
   const auto next_packet = [&] {
     require(position + 8 <= coded.size(), "no more stored bytes");
     Packet packet;
-    for (int byte = 0; byte < 8; ++byte, ++position) {
-      for (int bit = 0; bit < 8; ++bit)
-        packet.bits = packet.bits * 2 + (coded[position] >> bit & 1);
-    }
+    for (int byte = 0; byte < 8; ++byte)
+      packet.rest |= std::uint64_t{coded[position++]} << 8 * byte;
     return packet;
   };
 
-  ByteString decoded;
+  ByteString decoded(size + kLongestRun);
+  std::size_t count = 0;
   Packet packet;
-  while (decoded.size() < size) {
+  while (count < size) {
     packet = next_packet();
-    for (std::size_t yielded = 0; yielded < 64 && decoded.size() < size;) {
-      const Symbol symbol = next_symbol(packet);
-      if (symbol.bits == 0) break;
-      packet.used += symbol.bits;
-      require(symbol.slot != 38, "early end mark");
-      require(symbol.slot != 37 || !low_sparse, "invalid slot");
-      const Run run = symbol.literal >= 0 ? Run{static_cast<std::uint8_t>(symbol.literal), 1}
-                      : low_sparse        ? low_sparse_slot(symbol.slot, d)
-                                          : high_sparse_slot(symbol.slot, d);
-      for (std::size_t i = 0; i < run.count; ++i) decoded.push_back(run.value);
-      yielded += run.count;
-      require(decoded.size() <= size, "a run passes the stream's end");
-      require(yielded <= 64, "a run passes the packet's 64 bytes");
+    const std::size_t packet_end = count + 64;
+    while (count < std::min(size, packet_end) && packet.peek().bits <= packet.bits_left) {
+      const Symbol symbol = packet.peek();
+      packet.skip(symbol.bits);
+      const Run run = runs[symbol.slot];
+      require(symbol.slot != kEndMark, "early end mark");
+      require(run.count > 0, "invalid slot");
+      std::fill_n(&decoded[count], kLongestRun, run.value);  // Later runs overwrite the excess.
+      count += run.count;
     }
+    require(count <= size, "a run passes the stream's end");
+    require(count <= packet_end, "a run passes the packet's 64 bytes");
   }
-  if (packet.peek(9) < 0) packet = next_packet();
-  require(packet.peek(9) == 479, "no end mark");
+  if (packet.bits_left < 9) packet = next_packet();
+  require(packet.peek().slot == kEndMark, "no end mark");
+  decoded.resize(size);
 
   std::uint8_t xor_of[2] = {0, 0};
-  for (std::size_t i = 0; i < size; ++i) xor_of[i % 2] ^= decoded[i];
+  for (std::size_t i = 0; i < size; i += 2) {
+    xor_of[0] ^= decoded[i];
+    xor_of[1] ^= decoded[i + 1];
+  }
   require(xor_of[1] == coded[4] && xor_of[0] == coded[5], "wrong XOR");
   return decoded;
 }
@@ -130,15 +155,17 @@ ByteString decode_block(const CompressedView& compressed, Index block, Index siz
   require(coded || length == size, "wrong raw length");
 
   ByteString streams[4];
-  for (Index i = 0; i < length; ++i) streams[i / 32 % 4].push_back(compressed.weight[offset + i]);
+  for (Index piece = 0; piece < length / 32; ++piece) {
+    const std::uint8_t* start = &compressed.weight[offset + 32 * piece];
+    streams[piece % 4].insert(streams[piece % 4].end(), start, start + 32);
+  }
   for (int s = 0; coded && s < 4; ++s) {
     streams[s] = decode_stream(streams[s], size / 4, {"", "weight", block, text("stream {}", s)});
   }
 
   ByteString bytes(size);
-  for (Index i = 0; i < size; ++i) {
-    const Index piece = i / 64;
-    bytes[i] = streams[piece % 4][piece / 4 * 64 + i % 64];
+  for (Index piece = 0; piece < size / 64; ++piece) {
+    std::copy_n(&streams[piece % 4][piece / 4 * 64], 64, &bytes[piece * 64]);
   }
   return bytes;
 }
@@ -158,19 +185,18 @@ void decompress(const CompressedView& compressed, MatrixView<std::int8_t> dense,
   const Index across = (padded_k + 255) / 256;
   const Index blocks = (padded_n + 127) / 128 * across;
 
-  threads = thread_count(threads, blocks, 10.0 * static_cast<double>(n * k));
-  parallel_for(blocks, threads, [&](Index block, int /*worker*/) {
+  threads = thread_count(threads, blocks, 3.0 * static_cast<double>(n * k));
+  parallel_for(blocks, threads, [=](Index block, int /*worker*/) {
     const Index j = block / across;
     const Index i = block % across;
     const Index first_row = std::min(128 * j + 128, padded_n) - rows;
     const Index cols = std::min(256 * i + 256, padded_k) - 256 * i;
     const ByteString bytes = decode_block(compressed, block, rows * cols);
-    for (Index r = 0; r < rows; ++r) {
-      for (Index c = 0; c < cols; ++c) {
-        const Index row = first_row + r;
-        const Index col = 256 * i + c;
-        const bool repeated = row < 128 * j;
-        if (repeated || row >= n || col >= k) continue;
+    // Without the rows that the block above already gave, and without padding.
+    for (Index row = 128 * j; row < std::min(first_row + rows, n); ++row) {
+      for (Index col = 256 * i; col < std::min(256 * i + cols, k); ++col) {
+        const std::size_t r = row - first_row;
+        const std::size_t c = col - 256 * i;
         dense(row, col) = static_cast<std::int8_t>(bytes[c / 32 * 32 * rows + 32 * r + c % 32]);
       }
     }
