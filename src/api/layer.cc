@@ -22,7 +22,7 @@ struct Layer::State {
 
   State(const engine::DecodedTiles& source, Bias bias, DeqScales deq_scale, const Options& options)
       : tiles(source, options.threads),
-        epilogue(tiles.kernels(), options.numerics),
+        epilogue(tiles.kernels(), options.numerics, tiles.grid().k()),
         default_threads(options.threads),
         strict(options.strict) {
     const format::Grid& grid = tiles.grid();

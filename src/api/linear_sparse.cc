@@ -19,7 +19,7 @@ void run_once(Int8View x, const CompressedView& weight, Bias bias, DeqScales deq
   check_product(x, weight.n, weight.k, output, options.strict);
   check_columns(bias, deq_scale, weight.n, options.numerics);
   const engine::DecodedTiles tiles(weight, options);
-  const engine::Epilogue epilogue(tiles.kernels(), options.numerics);
+  const engine::Epilogue epilogue(tiles.kernels(), options.numerics, weight.k);
   engine::multiply(
       engine::Activations(x), tiles, options.threads, [&](const engine::StripSums& sums) {
         epilogue.write(
@@ -50,7 +50,8 @@ void dequantize(MatrixView<const std::int32_t> sums, Bias bias, DeqScales deq_sc
   detail::check_shape("output", output.rows(), output.cols(), m, n);
   check_columns(bias, deq_scale, n, options.numerics);
 
-  const engine::Epilogue epilogue(kernels::select(options), options.numerics);
+  const engine::Epilogue epilogue(kernels::select(options), options.numerics,
+                                  engine::Epilogue::kAnyK);
   const Index strips = ceil_div(n, kSumStride);
   const Index tasks = ceil_div(m, kRows) * strips;
   const int threads =

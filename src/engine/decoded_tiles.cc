@@ -25,19 +25,20 @@ kernels::Tile DecodedTiles::wide_tile(Index block, TileScratch& scratch) const {
     codec::copy_to_streams(codec::part_in_block(dense_, extent, 0), extent, scratch.streams);
   }
   kernels().multiplier->pack(scratch.streams, first_row, rows, cols, scratch.wide);
-  return {scratch.wide, (rows - first_row) / kernels::kPanelRows, cols, false, 0, nullptr};
+  return {scratch.wide, (rows - first_row) / kernels::kPanelRows, cols, kernels::kWideBits, 0,
+          nullptr};
 }
 
 kernels::Tile DecodedTiles::smallest_tile(Index block, TileScratch& scratch) const {
-  const kernels::Tile wide = wide_tile(block, scratch);
-  const int outliers = kernels().multiplier->narrow(wide, scratch.narrow, scratch.outliers);
-  if (outliers < 0) return wide;
-  return {scratch.narrow, wide.panels, wide.cols, true, outliers, scratch.outliers};
+  return kernels().multiplier->narrow(wide_tile(block, scratch), scratch.narrow, scratch.outliers);
 }
 
 kernels::Tile DecodedTiles::tile(Index block, int rows, TileScratch& scratch) const {
-  return rows >= kernels().multiplier->narrow_from_rows ? smallest_tile(block, scratch)
-                                                        : wide_tile(block, scratch);
+  return may_have_outliers(rows) ? smallest_tile(block, scratch) : wide_tile(block, scratch);
+}
+
+bool DecodedTiles::may_have_outliers(int rows) const {
+  return rows >= kernels().multiplier->narrow_from_rows;
 }
 
 double DecodedTiles::nanoseconds_per_tile() const { return codec::kDecodeNanoseconds; }

@@ -18,38 +18,28 @@ constexpr double kNanosecondsPerRowAndTile = 120;
 constexpr Index kBandBytes = Index{4} << 20;
 
 /// The room for the sums of `rows` rows.
-Index sum_count(int rows) { return round_up(rows, kernels::kOutlierLanes) * kSumStride; }
+Index sum_count(int rows) { return round_up(rows, kernels::kGroupRows) * kSumStride; }
 
-/// `sums` is followed by room for as many outlier sums.
+/// Leaves the sums at the start of `room`, which holds twice as many.
 void run_task(const Task& task, const PackedX& x, const TileSource& weights, TileScratch& scratch,
-              std::int32_t* sums) {
+              std::int32_t* room) {
   const kernels::Multiplier& multiplier = *weights.kernels().multiplier;
   const Index strip_start = task.strip * weights.grid().blocks_per_strip();
   const Index last_block = weights.grid().blocks() - 1;
-  std::int32_t* const outlier_sums = sums + sum_count(task.rows);
-  bool has_outlier_sums = false;
-  std::fill_n(sums, round_up(task.rows, 4) * kSumStride, 0);
-
+  std::uint32_t excess[Plan::kMaxRows];
+  kernels::Sums sums = {room, room + sum_count(task.rows), excess};
   for (Index block = task.first_block; block < task.end_block; ++block) {
-    const kernels::Tile tile = weights.tile(block, task.rows, scratch);
-    const kernels::XSlice slice = x.slice(block - strip_start, task.first_row, task.rows);
-    const kernels::Lookahead next = weights.memory(std::min(block + 1, last_block));
-    if (tile.outlier_count == 0) {
-      multiplier.multiply(tile, slice, sums, next);
-      continue;
-    }
-    if (task.rows > 1 && !has_outlier_sums) {
-      std::fill_n(outlier_sums, sum_count(task.rows), 0);
-      has_outlier_sums = true;
-    }
-    // Both kernels take a share of the prefetching, so that memory is never idle.
-    const int outliers_share = std::min(next.size / 2, 16 * tile.outlier_count / task.rows);
-    const int main_share = next.size - outliers_share;
-    multiplier.multiply(tile, slice, sums, {next.start, main_share});
-    multiplier.multiply_outliers(tile, slice, sums, outlier_sums,
-                                 {next.start + main_share, outliers_share});
+    sums.is_first = block == task.first_block;
+    sums.is_last = block + 1 == task.end_block;
+    multiplier.multiply(weights.tile(block, task.rows, scratch),
+                        x.slice(block - strip_start, task.first_row, task.rows), sums,
+                        weights.memory(std::min(block + 1, last_block)));
   }
-  if (has_outlier_sums) multiplier.merge_outliers(outlier_sums, task.rows, sums);
+}
+
+/// Columns past n hold whatever was there before, so their sums may overflow.
+std::int32_t wrapping_sum(std::uint32_t a, std::uint32_t b) {
+  return static_cast<std::int32_t>(a + b);
 }
 
 /// Adds up the sums of the tasks that share a part of the output.
@@ -63,7 +53,7 @@ class SharedSums {
       return false;
     }
     const bool is_last = arrived_ == splits;
-    std::transform(sums, sums + count, total_.data(), is_last ? sums : total_.data(), std::plus());
+    std::transform(sums, sums + count, total_.data(), is_last ? sums : total_.data(), wrapping_sum);
     return is_last;
   }
 
@@ -82,7 +72,7 @@ void multiply_band(const Activations& x, Index first_row, Index rows, const Tile
                                             static_cast<double>(rows) * kNanosecondsPerRowAndTile);
   const int threads = thread_count(requested_threads, grid.blocks() * rows, nanoseconds);
   const Plan plan(grid, rows, threads);
-  const PackedX packed(x, first_row, rows, threads);
+  const PackedX packed(x, first_row, plan, weights, threads);
 
   PerWorker<TileScratch> scratch(threads);
   PerWorker<std::int32_t> worker_sums(threads, 2 * sum_count(plan.rows_per_task()));

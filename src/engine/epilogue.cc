@@ -1,6 +1,7 @@
 #include "engine/epilogue.h"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "format/deq_scale.h"
 #include "support/copy.h"
@@ -21,6 +22,7 @@ kernels::Columns strip_columns(Index strip, Index n, Bias bias, DeqScales deq_sc
   std::uint64_t all_words = 0;
   for (int i = 0; i < columns.count; ++i) {
     columns.multiplier[i] = static_cast<std::uint32_t>(deq_scale[first + i]) & kept_bits;
+    columns.largest_bias = std::max(columns.largest_bias, std::abs(std::int64_t{columns.bias[i]}));
     all_words |= deq_scale[first + i];
   }
   columns.any_shift = format::shift_of(all_words & heeded_bits) != 0;
@@ -30,11 +32,12 @@ kernels::Columns strip_columns(Index strip, Index n, Bias bias, DeqScales deq_sc
   return columns;
 }
 
-Epilogue::Epilogue(const kernels::KernelSet& kernels, const Numerics& numerics)
+Epilogue::Epilogue(const kernels::KernelSet& kernels, const Numerics& numerics, Index k)
     : dequantizer_(*kernels.dequantizer),
       rounding_{numerics.model == Model::documented,
                 numerics.effective_overflow() == Overflow::saturate, numerics.model == Model::ieee,
-                static_cast<kernels::Cut>(numerics.accumulator)} {}
+                static_cast<kernels::Cut>(numerics.accumulator)},
+      safe_bias_(std::max<std::int64_t>(0, INT32_MAX - k * 128 * 128)) {}
 
 void Epilogue::write(const StripSums& sums, const kernels::Columns& columns,
                      MatrixView<std::int32_t> accumulators) const {
@@ -49,21 +52,21 @@ void Epilogue::write(const StripSums& sums, const kernels::Columns& columns,
   const MatrixView<std::uint16_t> target(
       reinterpret_cast<std::uint16_t*>(&output(sums.first_row, sums.strip * kSumStride)), sums.rows,
       columns.count, output.row_stride(), output.col_stride());
+  kernels::Rounding rounding = rounding_;
+  if (columns.largest_bias <= safe_bias_) rounding.saturate_int32 = false;
   const DefaultFloatMode float_mode;
-  // A few rows at a time, so that the second pass finds them in the first-level cache.
+  if (target.col_stride() == 1) {
+    return dequantizer_.dequantize(sums.values, sums.rows, columns, rounding, target.data(),
+                                   target.row_stride());
+  }
   constexpr int kRows = 32;
   for (int row = 0; row < sums.rows; row += kRows) {
     const int rows = std::min(kRows, sums.rows - row);
-    std::int32_t* const values = sums.values + row * kSumStride;
-    dequantizer_.add_bias(values, rows, columns, rounding_);
-    if (target.col_stride() == 1) {
-      dequantizer_.scale(values, rows, columns, rounding_, &target(row, 0), target.row_stride());
-    } else {
-      std::uint16_t halves[kRows * kSumStride];
-      dequantizer_.scale(values, rows, columns, rounding_, halves, columns.count);
-      copy_matrix(MatrixView<std::uint16_t>(halves, rows, columns.count),
-                  target.block(row, 0, rows, columns.count));
-    }
+    std::uint16_t halves[kRows * kSumStride];
+    dequantizer_.dequantize(sums.values + row * kSumStride, rows, columns, rounding, halves,
+                            columns.count);
+    copy_matrix(MatrixView<std::uint16_t>(halves, rows, columns.count),
+                target.block(row, 0, rows, columns.count));
   }
 }
 

@@ -22,9 +22,11 @@ kernels::Columns strip_columns(Index strip, Index n, Bias bias, DeqScales deq_sc
 
 class Epilogue {
  public:
-  Epilogue(const kernels::KernelSet& kernels, const Numerics& numerics);
+  /// The sums are of k products. If that is not known, `kAnyK` stands for it.
+  Epilogue(const kernels::KernelSet& kernels, const Numerics& numerics, Index k);
+  static constexpr Index kAnyK = kMaxK + 1;
 
-  // Both overwrite the sums.
+  /// Overwrites the sums.
   void write(const StripSums& sums, const kernels::Columns& columns,
              MatrixView<std::int32_t> accumulators) const;
   void write(const StripSums& sums, const kernels::Columns& columns, MatrixView<Half> output) const;
@@ -32,6 +34,7 @@ class Epilogue {
  private:
   const kernels::Dequantizer& dequantizer_;
   kernels::Rounding rounding_;
+  std::int64_t safe_bias_;  // No bias up to this magnitude can overflow a sum.
 };
 
 }  // namespace linsparse::engine

@@ -4,7 +4,8 @@
 #include <cstdint>
 
 #include "engine/activations.h"
-#include "kernels/kernels.h"
+#include "engine/plan.h"
+#include "engine/tile_source.h"
 #include "support/scratch.h"
 
 namespace linsparse::engine {
@@ -13,17 +14,23 @@ namespace linsparse::engine {
 /// is what makes the weight's padding count for nothing.
 class PackedX {
  public:
-  PackedX(const Activations& x, Index top_row, Index row_count, int threads);
+  /// Packs the plan's rows, which are those of x from `top_row` on.
+  PackedX(const Activations& x, Index top_row, const Plan& plan, const TileSource& weights,
+          int threads);
 
   kernels::XSlice slice(Index column_block, Index first_row, int rows) const {
-    const Index position = column_block * rows_ + first_row;
-    return {values_.data() + position * format::kBlockCols, sums_.data() + position, rows};
+    const Index position = column_block * padded_rows_ + first_row;
+    const Index offset = position * format::kBlockCols;
+    return {values_ + offset, sums_ + position,
+            transposed_ == nullptr ? nullptr : transposed_ + offset, rows};
   }
 
  private:
-  Index rows_;
-  Buffer<std::int8_t> values_;
-  Buffer<std::int32_t> sums_;
+  Index padded_rows_;
+  Buffer<std::int8_t> storage_;
+  std::int8_t* values_;
+  std::int8_t* transposed_ = nullptr;
+  std::int32_t* sums_;
 };
 
 }  // namespace linsparse::engine

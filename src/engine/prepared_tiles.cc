@@ -11,9 +11,7 @@ namespace {
 
 constexpr double kReadNanoseconds = 400;
 
-int line_bytes(const kernels::Tile& tile) {
-  return tile.panels * kernels::kPanelRows * tile.cols / (tile.narrow ? 2 : 1);
-}
+int line_bytes(const kernels::Tile& tile) { return tile.panels * kernels::panel_bytes(tile); }
 
 int outlier_bytes(const kernels::Tile& tile) {
   return tile.outlier_count * static_cast<int>(sizeof(kernels::Outlier));
@@ -45,13 +43,12 @@ PreparedTiles::PreparedTiles(const DecodedTiles& source, int threads)
     tiles_[block] = tile;
   });
   storage_.shrink(used);
+  has_outliers_ = std::any_of(tiles_.begin(), tiles_.end(),
+                              [](const kernels::Tile& tile) { return tile.outlier_count > 0; });
 }
 
-kernels::Tile PreparedTiles::tile(Index block, int rows, TileScratch& scratch) const {
-  const kernels::Tile& stored = tiles_[block];
-  if (!stored.narrow || rows < kernels().multiplier->widen_from_rows) return stored;
-  kernels().multiplier->widen(stored, scratch.wide);
-  return {scratch.wide, stored.panels, stored.cols, false, 0, nullptr};
+kernels::Tile PreparedTiles::tile(Index block, int /*rows*/, TileScratch& /*scratch*/) const {
+  return tiles_[block];
 }
 
 kernels::Lookahead PreparedTiles::memory(Index block) const {

@@ -13,6 +13,7 @@ struct Columns {
   std::int32_t bias[kSumStride];
   std::uint32_t multiplier[kSumStride];  ///< float32 bits.
   std::uint8_t shift[kSumStride];        ///< 0 where the MCB bit is clear or ignored.
+  std::int64_t largest_bias;             ///< In magnitude.
   int count;
   bool any_shift;
 };
@@ -29,9 +30,9 @@ struct Rounding {
 
 struct Dequantizer {
   void (*add_bias)(std::int32_t* sums, int rows, const Columns& columns, Rounding rounding);
-  /// Writes float16 bits. The floating-point mode must be the default one.
-  void (*scale)(const std::int32_t* accumulators, int rows, const Columns& columns,
-                Rounding rounding, std::uint16_t* out, std::ptrdiff_t out_stride);
+  /// Adds the bias too, and writes float16 bits. The floating-point mode must be the default one.
+  void (*dequantize)(const std::int32_t* sums, int rows, const Columns& columns, Rounding rounding,
+                     std::uint16_t* out, std::ptrdiff_t out_stride);
 };
 
 extern const Dequantizer kPortableDequantizer, kAvx2Dequantizer, kAvx512Dequantizer,

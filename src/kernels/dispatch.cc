@@ -32,7 +32,8 @@ void add_vector_sets(std::vector<KernelSet>& sets) {
 #endif
   if (has_vnni) {
     sets.push_back({"avx512", has_vbmi2 ? &kAvx512Decoder : &kAvx2Decoder,
-                    has_vbmi2 ? &kAvx512Encoder : &kAvx2Encoder, &kAvx512Multiplier,
+                    has_vbmi2 ? &kAvx512Encoder : &kAvx2Encoder,
+                    __builtin_cpu_is("amd") ? &kAvx512MultiplierForAmd : &kAvx512Multiplier,
                     &kAvx512Dequantizer, &kAvx512Quantizer});
   }
   sets.push_back(

@@ -19,10 +19,14 @@ class DefaultFloatMode {
   DefaultFloatMode& operator=(const DefaultFloatMode&) = delete;
 
 #if defined(__x86_64__)
+  // Writing the register is slow, and seldom needed.
   DefaultFloatMode() : saved_(_mm_getcsr()) {
-    _mm_setcsr(_MM_MASK_MASK | (saved_ & _MM_EXCEPT_MASK));
+    const unsigned wanted = _MM_MASK_MASK | (saved_ & _MM_EXCEPT_MASK);
+    if (wanted != saved_) _mm_setcsr(wanted);
   }
-  ~DefaultFloatMode() { _mm_setcsr(saved_); }
+  ~DefaultFloatMode() {
+    if (_mm_getcsr() != saved_) _mm_setcsr(saved_);
+  }
 
  private:
   unsigned saved_;

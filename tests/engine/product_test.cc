@@ -1,4 +1,5 @@
 // The fast path against the dense reference.
+#include "engine/decoded_tiles.h"
 #include "engine/plan.h"
 #include "support/guarded.h"
 #include "support/testing.h"
@@ -23,6 +24,7 @@ ON_EACH_KERNEL_SET(Product);
 TEST_P(Product, IsExactForEveryRowCountOfTheMicroKernels) {
   for (Index m = 1; m <= 42; ++m) {
     expect_exact({m, 88, 290, Distribution::bell, std::uint64_t(m)});
+    expect_exact({m, 88, 290, Distribution::lowbit, std::uint64_t(m)});
     if (m <= 13) expect_exact({m, 88, 290, Distribution::uniform, std::uint64_t(m)});
   }
 }
@@ -32,7 +34,7 @@ TEST_P(Product, IsExactAtEdgeSizes) {
   for (const Index n : {1, 15, 16, 17, 64, 127, 128, 129, 144, 257}) {
     for (const Index k : {1, 31, 32, 33, 255, 256, 257, 513}) {
       ++seed;
-      expect_exact({Index(seed % 13 + 1), n, k, Distribution(seed / 3 % 4), seed});
+      expect_exact({Index(seed % 13 + 1), n, k, Distribution(seed / 3 % 6), seed});
     }
   }
 }
@@ -41,7 +43,7 @@ TEST_P(Product, IsExactOnSeededShapesAtAnyThreadCount) {
   SplitMix64 random(1);
   for (std::uint64_t seed = 0; seed < 16; ++seed) {
     const Problem problem(random.between(1, 70), random.between(1, 600), random.between(1, 1500),
-                          Distribution(random() % 4), seed);
+                          Distribution(random() % 6), seed);
     expect_exact(problem, static_cast<int>(random.between(1, 9)));
   }
 }
@@ -56,8 +58,8 @@ TEST_P(Product, IsExactWhenThreadsSplitKOrRows) {
 
 TEST_P(Product, IsExactOnExtremeValues) {
   for (const int x : {-128, 127}) {
-    for (const int weight : {-128, 127, -8, 7, -9, 8}) {
-      for (const Index m : {1, 12}) {
+    for (const int weight : {-128, 127, -8, 7, -9, 8, -16, 15, -17, 16}) {
+      for (const Index m : {1, 4, 12}) {
         expect_exact({Int8Matrix::Constant(m, 512, std::int8_t(x)),
                       Int8Matrix::Constant(16, 512, std::int8_t(weight))});
       }
@@ -76,26 +78,58 @@ TEST_P(Product, IsExactAtTheLargestK) {
             INT32_MIN);
 }
 
-TEST_P(Product, IsExactAroundTheMostOutliersOfANarrowTile) {
-  for (const Index outliers : {1023, 1024, 1025}) {
-    for (const Index step : {1, 31}) {
-      Int8Matrix dense = Int8Matrix::Constant(128, 256, 7);
-      for (Index i = 0; i < outliers; ++i) dense.data()[i * step] = i % 2 == 0 ? -128 : 127;
-      for (const Index m : {1, 3, 12}) {
-        expect_exact({random_matrix(m, 256, Distribution::uniform, 1), dense});
+TEST_P(Product, IsExactAndNarrowUpToTheMostOutliersOfEachWidth) {
+  const auto scratch = std::make_unique<engine::TileScratch>();
+  for (const auto& [bits, next_bits] : {std::pair(4, 5), std::pair(5, 8)}) {
+    const int largest = (1 << (bits - 1)) - 1;
+    for (const Index outliers : {3, 4, 1024, 1025}) {
+      for (const Index step : {1, 31}) {
+        Int8Matrix dense = Int8Matrix::Constant(128, 256, std::int8_t(largest));
+        const int values[] = {largest + 1, -largest - 2, -128, 127};
+        for (Index i = 0; i < outliers; ++i) dense.data()[i * step] = std::int8_t(values[i % 4]);
+        for (const Index m : {1, 3, 12, 70}) {
+          expect_exact({random_matrix(m, 256, Distribution::uniform, 1), dense});
+        }
+        const kernels::Tile tile =
+            engine::DecodedTiles(dense, options()).smallest_tile(0, *scratch);
+        EXPECT_EQ(tile.bits, outliers <= 1024 ? bits : next_bits);
+        if (outliers <= 1024) {
+          EXPECT_EQ(tile.outlier_count, outliers);
+        }
       }
     }
   }
 }
 
+TEST_P(Product, IsExactWhenAStripMixesWidths) {
+  const Distribution blocks[] = {Distribution::lowbit, Distribution::uniform, Distribution::bell,
+                                 Distribution::sparse, Distribution::m6};
+  Int8Matrix dense(208, 5 * 256);
+  for (Index i = 0; i < 5; ++i) fill_random(dense.middleCols(256 * i, 256), blocks[i], i);
+  for (const Index m : {1, 2, 8, 9, 32, 33, 100}) {
+    expect_exact({random_matrix(m, dense.cols(), Distribution::uniform, 1), dense},
+                 m % 2 == 0 ? 4 : 1);
+  }
+}
+
+TEST_P(Product, SaturatesOnlyFromTheFirstBiasThatOverflows) {
+  Problem problem(Int8Matrix::Constant(1, 64, -128), Int8Matrix::Constant(1, 64, -128));
+  for (const int beyond : {0, 1}) {
+    problem.bias = {INT32_MAX - 64 * 128 * 128 + beyond};
+    expect_exact(problem);
+  }
+}
+
 TEST_P(Product, IgnoresValuesInPaddedRowsAndColumns) {
-  const Problem padded(12, 144, 288, Distribution::bell, 1);
-  const CompressedView weight = {padded.weight.weight, padded.weight.index, 130, 260};
-  const auto x = padded.x.leftCols(260);
-  const HalfMatrix expected =
-      reference::linear(x, padded.dense.topLeftCorner(130, 260), {}, padded.scales[0]);
-  EXPECT_TRUE(same_bits(linear_sparse(x, weight, {}, padded.scales[0], options()), expected));
-  EXPECT_TRUE(same_bits(Layer(weight, {}, padded.scales[0], options())(x), expected));
+  for (const Index m : {1, 3, 12, 40}) {
+    const Problem padded(m, 144, 288, Distribution::bell, 1);
+    const CompressedView weight = {padded.weight.weight, padded.weight.index, 130, 260};
+    const auto x = padded.x.leftCols(260);
+    const HalfMatrix expected =
+        reference::linear(x, padded.dense.topLeftCorner(130, 260), {}, padded.scales[0]);
+    EXPECT_TRUE(same_bits(linear_sparse(x, weight, {}, padded.scales[0], options()), expected));
+    EXPECT_TRUE(same_bits(Layer(weight, {}, padded.scales[0], options())(x), expected));
+  }
 }
 
 TEST_P(Product, TakesAnyStrides) {
@@ -136,9 +170,12 @@ TEST_P(Product, StaysInsideBuffersThatEndAtAGuardPage) {
 
 TEST_P(Product, PreparedWeightsAreSmall) {
   const auto share = [](Distribution distribution) {
-    return double(Problem(1, 1000, 1000, distribution, 1).layer(options()).size_in_bytes()) / 1e6;
+    return double(Problem(1, 1008, 992, distribution, 1).layer(options()).size_in_bytes()) /
+           (1008 * 992);
   };
-  EXPECT_LE(share(Distribution::bell), 0.65);
+  EXPECT_LE(share(Distribution::m6), 0.55);
+  EXPECT_LE(share(Distribution::bell), 0.58);
+  EXPECT_LE(share(Distribution::lowbit), 0.66);
   EXPECT_LE(share(Distribution::uniform), 1.1);
 }
 

@@ -11,6 +11,6 @@ LINSPARSE_INLINE Halves to_halves(F32 values) {
 
 }  // namespace
 
-constexpr Dequantizer kAvx2Dequantizer = {add_bias, scale<to_halves>};
+constexpr Dequantizer kAvx2Dequantizer = {add_bias, dequantize<to_halves>};
 
 }  // namespace linsparse::kernels

@@ -8,6 +8,10 @@ namespace {
 /// vpdpbusd multiplies unsigned by signed bytes, so wide tiles hold weight + 128.
 struct Dot {
   static constexpr int kWideOffset = 128;
+  // 6 × 4 sums, 4 weights and a quad fill 29 of the 32 registers. Unfolding needs a few more.
+  static constexpr int kWideRows = 6;
+  static constexpr int kNarrowRows = 5;
+  static constexpr int kVectors = 4;
 
   static LINSPARSE_INLINE Raw load_quad(const std::int8_t* x) {
     return _mm512_set1_epi32(load<std::int32_t>(x));
@@ -20,11 +24,9 @@ struct Dot {
 
 }  // namespace
 
-// 6 × 4 sums, 4 weights and a quad fill 29 of the 32 registers. Widening a tile costs about as much
-// as multiplying it by 4 rows, and saves splitting nibbles again for every patch.
-constexpr Multiplier kAvx512Multiplier =
-    make_multiplier<Dot::kWideOffset, multiply_with<DotKernel<Dot, false, 6, 4>>,
-                    multiply_with<DotKernel<Dot, true, 4, 4>>>(
-        /*narrow_from_rows=*/kNever, /*widen_from_rows=*/9);
+constexpr Multiplier kAvx512Multiplier = make_multiplier<DotLines<Dot>>();
+// AMD's cores have four vector units, of which two multiply. Intel's have two for 512 bits.
+constexpr Multiplier kAvx512MultiplierForAmd =
+    make_multiplier<DotLines<Dot, /*SpareUnits=*/true>>();
 
 }  // namespace linsparse::kernels

@@ -7,16 +7,20 @@
 namespace linsparse::kernels {
 namespace {
 
+LINSPARSE_INLINE I32 with_bias(const std::int32_t* sums, const std::int32_t* biases,
+                               bool saturate) {
+  const I32 dot = load<I32>(sums);
+  const I32 bias = load<I32>(biases);
+  const I32 wrapped = I32(U32(dot) + U32(bias));
+  if (!saturate) return wrapped;
+  return ((dot ^ wrapped) & (bias ^ wrapped)) < 0 ? (bias >> 31) ^ INT32_MAX : wrapped;
+}
+
 inline void add_bias(std::int32_t* sums, int rows, const Columns& columns, Rounding rounding) {
   const int count = columns.count;
-  const I32 saturates = I32{} - (rounding.saturate_int32 ? 1 : 0);
   for (int row = 0; row < rows; ++row, sums += kSumStride) {
     for (int col = 0; col < count; col += kInt32Lanes) {
-      const I32 dot = load<I32>(sums + col);
-      const I32 bias = load<I32>(columns.bias + col);
-      const I32 wrapped = I32(U32(dot) + U32(bias));
-      const I32 overflows = ((dot ^ wrapped) & (bias ^ wrapped) & saturates) < 0;
-      store(sums + col, overflows ? (bias >> 31) ^ INT32_MAX : wrapped);
+      store(sums + col, with_bias(sums + col, columns.bias + col, rounding.saturate_int32));
     }
   }
 }
@@ -54,31 +58,47 @@ LINSPARSE_INLINE F32 tame(F32 products, Rounding rounding) {
   return F32(bits);
 }
 
+/// Writes `convert(a row's sums, column)` for every vector of the output.
+template <class Convert>
+LINSPARSE_INLINE void write_halves(const std::int32_t* sums, int rows, int count,
+                                   std::uint16_t* out, std::ptrdiff_t out_stride, Convert convert) {
+  for (int row = 0; row < rows; ++row, sums += kSumStride) {
+    std::uint16_t* const target = out + row * out_stride;
+    int col = 0;
+    for (; col + kInt32Lanes <= count; col += kInt32Lanes) store(target + col, convert(sums, col));
+    if (col < count) {
+      const Halves last = convert(sums, col);
+      __builtin_memcpy(target + col, &last, (count - col) * sizeof(std::uint16_t));
+    }
+  }
+}
+
 /// `ToHalves` gives the nearest float16, ties to even. The only NaN it sees is the plain quiet one.
 template <Halves (*ToHalves)(F32)>
-void scale(const std::int32_t* accumulators, int rows, const Columns& columns, Rounding rounding,
-           std::uint16_t* out, std::ptrdiff_t out_stride) {
-  const int count = columns.count;
+void dequantize(const std::int32_t* sums, int rows, const Columns& columns, Rounding rounding,
+                std::uint16_t* out, std::ptrdiff_t out_stride) {
   const bool any_shift = columns.any_shift;
   std::int32_t shifts[kSumStride];
   for (int col = 0; any_shift && col < kSumStride; ++col) shifts[col] = columns.shift[col];
 
-  for (int row = 0; row < rows; ++row) {
-    for (int col = 0; col < count; col += kInt32Lanes) {
-      I32 integers = load<I32>(accumulators + row * kSumStride + col);
-      if (any_shift) integers = shift_to_int16(integers, load<I32>(shifts + col));
-      const F32 floats = rounding.cut != Cut::none ? to_16_significant_bits(integers, rounding.cut)
-                                                   : __builtin_convertvector(integers, F32);
-      const F32 products = floats * load<F32>(columns.multiplier + col);
-      const Halves halves = ToHalves(tame(products, rounding));
-      std::uint16_t* const target = out + row * out_stride + col;
-      if (count - col >= kInt32Lanes) {
-        store(target, halves);
-      } else {
-        const Halves last = halves;
-        __builtin_memcpy(target, &last, (count - col) * sizeof(std::uint16_t));
-      }
-    }
+  const auto write = [&](Rounding steps, bool shift) __attribute__((always_inline)) {
+    write_halves(
+        sums, rows, columns.count, out,
+        out_stride, [&](const std::int32_t* row, int col) __attribute__((always_inline)) {
+          I32 integers = with_bias(row + col, columns.bias + col, steps.saturate_int32);
+          if (shift) integers = shift_to_int16(integers, load<I32>(shifts + col));
+          const F32 floats = steps.cut != Cut::none ? to_16_significant_bits(integers, steps.cut)
+                                                    : __builtin_convertvector(integers, F32);
+          return ToHalves(tame(floats * load<F32>(columns.multiplier + col), steps));
+        });
+  };
+  // The usual case gets a copy of the loop in which the other steps are compiled out.
+  const bool is_usual = !rounding.saturate_int32 && rounding.saturate_float16 &&
+                        !rounding.may_give_nan && rounding.cut == Cut::none && !any_shift;
+  if (is_usual) {
+    write({false, true, false, Cut::none}, false);
+  } else {
+    write(rounding, any_shift);
   }
 }
 

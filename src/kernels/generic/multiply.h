@@ -1,41 +1,99 @@
-// Covering x · tileᵀ with a micro-kernel, which keeps a few rows by a few vectors of sums in
-// registers while it runs down the tile's columns.
+// Covering x · tileᵀ with a micro-kernel, which keeps a patch of sums, a few rows by a few vectors,
+// in registers while it runs down the tile's columns.
 #pragma once
 
 #include "kernels/generic/outliers.h"
 #include "kernels/generic/prefetch.h"
+#include "kernels/generic/slices.h"
 #include "kernels/generic/tiles.h"
 #include "kernels/kernels.h"
 
 namespace linsparse::kernels {
 namespace {
 
-/// One micro-kernel call's share of the work.
+/// The room for a panel of a whole block, at 8 bits.
+constexpr int kWidePanelBytes = kPanelRows * format::kBlockCols;
+
+/// Where a micro-kernel starts.
 struct Patch {
   const std::uint8_t* lines;  ///< At the patch's first weight row.
-  std::ptrdiff_t panel_bytes;
+  std::ptrdiff_t panel_stride;
+  int slabs;
+  bool is_first;
+  bool is_last;
   const std::int8_t* x;
-  const std::int32_t* row_sums;
+  const std::uint32_t* excess;
   std::int32_t* sums;
 
+  static LINSPARSE_INLINE Patch first(const Tile& tile, const XSlice& x, const Sums& sums) {
+    return {tile.lines,    panel_bytes(tile), tile.cols / format::kSlabCols,
+            sums.is_first, sums.is_last,      x.values,
+            sums.excess,   sums.values};
+  }
+
+  LINSPARSE_INLINE Patch below(int rows, int x_row_bytes = format::kBlockCols) const {
+    Patch patch = *this;
+    patch.x += rows * x_row_bytes;
+    patch.excess += rows;
+    patch.sums += rows * kSumStride;
+    return patch;
+  }
+
+  LINSPARSE_INLINE Patch beside(int vectors) const {
+    Patch patch = *this;
+    patch.lines += offset(vectors, panel_stride);
+    patch.sums += vectors * kInt32Lanes;
+    return patch;
+  }
+
+  /// The same patch on `room`, into which its panels are unfolded as weight + Offset.
+  template <int Bits, int Offset>
+  LINSPARSE_INLINE Patch unfolded(int panels, std::uint8_t* __restrict room) const {
+    for (int panel = 0; panel < panels; ++panel) {
+      const std::uint8_t* slab = lines + panel * panel_stride;
+      std::uint8_t* target = room + panel * kWidePanelBytes;
+      for (int left = slabs; left > 0; --left, slab += Bits * kLineBytes) {
+        LINSPARSE_UNROLL
+        for (int i = 0; i < kSlabQuads * kLineVectors; ++i, target += kVectorBytes) {
+          const U8 codes = unfold<Bits>(slab + i % kLineVectors * kVectorBytes, i / kLineVectors);
+          store(target, codes + std::uint8_t(Offset - kCodeOffset<Bits>));
+        }
+      }
+    }
+    return {room, kWidePanelBytes, slabs, is_first, is_last, x, excess, sums};
+  }
+
   /// Where, in a line or in the same line of later panels, the weights of sum vector `v` lie.
-  LINSPARSE_INLINE std::ptrdiff_t offset(int v) const {
-    return v / kLineVectors * panel_bytes + v % kLineVectors * kVectorBytes;
+  static LINSPARSE_INLINE std::ptrdiff_t offset(int v, std::ptrdiff_t stride) {
+    return v / kLineVectors * stride + v % kLineVectors * kVectorBytes;
   }
 
-  /// Weights are stored as w + Offset, so sums start at −Offset · Σx.
-  template <int Offset>
-  LINSPARSE_INLINE U32 initial_sums(int row) const {
-    return U32{} + static_cast<std::uint32_t>(-Offset * row_sums[row]);
-  }
-
-  LINSPARSE_INLINE void add_to_sums(int row, int v, U32 values) const {
-    *reinterpret_cast<U32*>(sums + row * kSumStride + v * kInt32Lanes) += values;
+  template <int Rows, int Vectors>
+  LINSPARSE_INLINE void add_to_sums(U32 (&values)[Rows][Vectors]) const {
+    const auto for_each = [&, first = sums ](auto use) __attribute__((always_inline)) {
+      LINSPARSE_UNROLL
+      for (int i = 0; i < Rows * Vectors; ++i) {
+        const int row = i / Vectors;
+        use(values[row][i % Vectors], row, first + row * kSumStride + i % Vectors * kInt32Lanes);
+      }
+    };
+    if (!is_first) for_each([](U32& value, int, std::int32_t* sum) { value += load<U32>(sum); });
+    if (is_last) for_each([&](U32& value, int row, std::int32_t*) { value -= excess[row]; });
+    for_each([](U32& value, int, std::int32_t* sum) { store(sum, value); });
   }
 };
 
-// A micro-kernel is a type with `kNarrow`, `kRows`, `kVectors`, `kXRowBytes`, `kLinesPerPrefetch`
-// and `run<Rows, Vectors>(patch, prefetcher)`.
+/// A tile that holds w + offset gives sums that are too large by offset · Σx.
+LINSPARSE_INLINE void add_excess(int offset, const XSlice& x, const Sums& sums) {
+  const int rows = x.rows;
+  std::uint32_t* __restrict const excess = sums.excess;
+  const std::uint32_t kept = sums.is_first ? 0 : ~0U;
+  for (int row = 0; row < rows; ++row)
+    excess[row] = (excess[row] & kept) + offset * x.row_sums[row];
+}
+
+// A micro-kernel is a type with `kRows`, `kVectors`, `kXRowBytes` and `run<Rows, Vectors>(patch,
+// prefetcher)`, which advances the prefetcher once a slab.
 
 template <class Kernel, int Vectors, int Rows = Kernel::kRows>
 LINSPARSE_INLINE void run_rows(int rows, const Patch& patch, Prefetcher& prefetcher) {
@@ -46,49 +104,89 @@ LINSPARSE_INLINE void run_rows(int rows, const Patch& patch, Prefetcher& prefetc
   }
 }
 
-/// The weights of a few panels stay in the first-level cache while all rows of x pass by.
 template <class Kernel>
-void multiply_with(const Tile& tile, const XSlice& x, std::int32_t* sums, Lookahead lookahead) {
-  constexpr int kPatchCols = Kernel::kVectors * kInt32Lanes;
-  const int cols = tile.panels * kPanelRows;
-  const int panel_bytes = kPanelRows * tile.cols / (Kernel::kNarrow ? 2 : 1);
-  // Rows are dealt evenly, since a last patch of one or two would run far below the peak.
-  const int row_groups = (x.rows + Kernel::kRows - 1) / Kernel::kRows;
-  const int least_rows = x.rows / row_groups;
-  const int longer_groups = x.rows % row_groups;
-  const int patches = row_groups * ((cols + kPatchCols - 1) / kPatchCols);
-  Prefetcher prefetcher(lookahead, patches * panel_bytes / kLineBytes / Kernel::kLinesPerPrefetch);
+LINSPARSE_INLINE int patches_down(int rows) {
+  return (rows + Kernel::kRows - 1) / Kernel::kRows;
+}
 
-  for (int col = 0; col < cols;) {
-    const bool is_whole = kPatchCols <= kPanelRows || cols - col >= kPatchCols;
-    Patch patch = {tile.lines + col / kPanelRows * panel_bytes + col % kPanelRows * kQuad,
-                   panel_bytes, x.values, x.row_sums, sums + col};
-    for (int group = 0; group < row_groups; ++group) {
-      const int rows = least_rows + (group < longer_groups ? 1 : 0);
-      if (is_whole) {
-        run_rows<Kernel, Kernel::kVectors>(rows, patch, prefetcher);
-      } else if constexpr (kPatchCols > kPanelRows) {
-        run_rows<Kernel, kLineVectors>(rows, patch, prefetcher);
-      }
-      patch.x += rows * Kernel::kXRowBytes;
-      patch.row_sums += rows;
-      patch.sums += rows * kSumStride;
-    }
-    col += is_whole ? kPatchCols : kPanelRows;
+/// The same weights stay in the first-level cache while all rows of x pass by. Rows are dealt
+/// evenly, since a last patch of one or two would run far below the peak.
+template <class Kernel, int Vectors>
+LINSPARSE_INLINE void run_down(Patch patch, int rows, Prefetcher& prefetcher) {
+  for (int left = patches_down<Kernel>(rows); left > 0; --left) {
+    const int height =
+        left == 1 ? rows : Kernel::kRows - (rows <= left * (Kernel::kRows - 1) ? 1 : 0);
+    run_rows<Kernel, Vectors>(height, patch, prefetcher);
+    patch = patch.below(height, Kernel::kXRowBytes);
+    rows -= height;
   }
 }
 
-using MultiplyFunction = decltype(Multiplier::multiply);
+template <int Count>
+struct Constant {
+  static constexpr int kValue = Count;
+};
 
-template <MultiplyFunction Wide, MultiplyFunction Narrow>
-void multiply(const Tile& tile, const XSlice& x, std::int32_t* sums, Lookahead lookahead) {
-  (tile.narrow ? Narrow : Wide)(tile, x, sums, lookahead);
+/// Calls `use(patch, first weight row, Constant<vectors>)` across a tile: for `Vectors` at a time,
+/// and then for the panels that are left.
+template <int Vectors, class Use>
+LINSPARSE_INLINE void for_each_column_of_patches(const Tile& tile, const Patch& first, Use use) {
+  const int vectors = tile.panels * kLineVectors;
+  int v = 0;
+  for (; v + Vectors <= vectors; v += Vectors)
+    use(first.beside(v), v * kInt32Lanes, Constant<Vectors>());
+  if constexpr (Vectors > kLineVectors) {
+    for (; v < vectors; v += kLineVectors)
+      use(first.beside(v), v * kInt32Lanes, Constant<kLineVectors>());
+  }
 }
 
-template <std::uint8_t WideOffset, MultiplyFunction Wide, MultiplyFunction Narrow>
-constexpr Multiplier make_multiplier(int narrow_from_rows, int widen_from_rows) {
-  return {pack<WideOffset>,  narrow<WideOffset>, widen<WideOffset>, multiply<Wide, Narrow>,
-          multiply_outliers, merge_outliers,     narrow_from_rows,  widen_from_rows};
+/// Spreads a lookahead over all the slabs that a tile's patches go through.
+template <class Kernel>
+LINSPARSE_INLINE Prefetcher spread(Lookahead lookahead, const Tile& tile, int rows) {
+  const int across = (tile.panels * kLineVectors + Kernel::kVectors - 1) / Kernel::kVectors;
+  return {lookahead, across * patches_down<Kernel>(rows) * (tile.cols / format::kSlabCols)};
+}
+
+/// Multiplies the lines as they lie, without the outliers.
+template <class Kernel>
+void multiply_lines(const Tile& tile, const XSlice& x, const Sums& sums, Lookahead lookahead) {
+  Prefetcher prefetcher = spread<Kernel>(lookahead, tile, x.rows);
+  for_each_column_of_patches<Kernel::kVectors>(
+      tile, Patch::first(tile, x, sums), [&](const Patch& patch, int /*first_row*/, auto vectors) {
+        run_down<Kernel, vectors.kValue>(patch, x.rows, prefetcher);
+      });
+}
+
+/// The outliers take a share of the prefetching, so that memory is never idle.
+template <void (*MultiplyLines)(const Tile&, const XSlice&, const Sums&, Lookahead)>
+LINSPARSE_INLINE void multiply_with_outliers(const Tile& tile, const XSlice& x, Sums& sums,
+                                             Lookahead lookahead) {
+  const int share = min(lookahead.size / 2, 16 * tile.outlier_count / x.rows);
+  const int rest = lookahead.size - share;
+  MultiplyLines(tile, x, sums, {lookahead.start, rest});
+  if (tile.outlier_count > 0) multiply_outliers(tile, x, sums, {lookahead.start + rest, share});
+}
+
+// An instruction set's `Lines` has `multiply<Bits>`, and the constants below.
+
+template <class Lines>
+void multiply(const Tile& tile, const XSlice& x, Sums& sums, Lookahead lookahead) {
+  if (tile.bits == 4) {
+    Lines::template multiply<4>(tile, x, sums, lookahead);
+  } else if (tile.bits == 5) {
+    Lines::template multiply<5>(tile, x, sums, lookahead);
+  } else {
+    Lines::template multiply<kWideBits>(tile, x, sums, lookahead);
+  }
+  if (sums.is_last) merge_outliers(sums);
+}
+
+template <class Lines>
+constexpr Multiplier make_multiplier() {
+  return {
+      pack<Lines::kWideOffset>, narrow<Lines::kWideOffset>, pack_x, transpose_x, multiply<Lines>,
+      Lines::kNarrowFromRows,   Lines::kMostTransposedRows};
 }
 
 }  // namespace

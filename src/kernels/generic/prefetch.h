@@ -21,12 +21,18 @@ class Prefetcher {
   /// `Lines` is the most cache lines that one iteration may have to cover.
   template <int Lines>
   LINSPARSE_INLINE void advance() {
-    LINSPARSE_UNROLL
-    for (int line = 0; line < Lines; ++line) {
-      // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie past any object.
-      __builtin_prefetch(reinterpret_cast<const void*>(address_ + line * kCacheLine), 0, 2);
-    }
+    part<Lines, 1>(0);
     address_ += stride_;
+  }
+
+  /// One of `Parts` shares of an iteration's lines. `advance<0>` follows the last.
+  template <int Lines, int Parts>
+  LINSPARSE_INLINE void part(int number) const {
+    LINSPARSE_UNROLL
+    for (int line = Lines * number / Parts; line < Lines * (number + 1) / Parts; ++line) {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie past any object.
+      __builtin_prefetch(reinterpret_cast<const void*>(address_ + line * kCacheLine));
+    }
   }
 
  private:

@@ -1,16 +1,14 @@
-// Making tiles, and converting between wide and narrow ones. kernels.h describes the layout.
+// Making wide tiles, and narrowing them. multiplier.h describes the layout.
 //
 // A wide tile holds weight + WideOffset, for instructions that want one operand unsigned.
 #pragma once
 
-#include "kernels/generic/marks.h"
+#include "kernels/generic/folding.h"
 #include "kernels/generic/transpose.h"
 #include "kernels/kernels.h"
 
 namespace linsparse::kernels {
 namespace {
-
-constexpr int kLineVectors = kLineBytes / kVectorBytes;
 
 /// Each segment takes 4 quads from each of 4 rows and transposes them.
 template <std::uint8_t WideOffset>
@@ -41,72 +39,82 @@ void pack(const format::Streams& streams, int first_row, int rows, int cols, std
   }
 }
 
-/// Folds pairs of lines into nibbles, marking the outliers, and then lists those.
-template <std::uint8_t WideOffset>
-int narrow(const Tile& wide, std::uint8_t* __restrict lines, Outlier* __restrict outliers) {
-  const int panel_lines = wide.cols / kQuad;
-  const unsigned limit = wide.panels * kPanelRows * wide.cols / kWeightsPerOutlier;
-  const std::uint8_t* const first_line = wide.lines;
-  const std::uint8_t* source = first_line;
-  Marks marks;
-
-  for (int panel = 0; panel < wide.panels; ++panel) {
-    for (int quad = 0; quad < panel_lines; quad += 2, source += 2 * kLineBytes) {
-      std::uint64_t marked[2] = {};
-      LINSPARSE_UNROLL
-      for (int v = 0; v < kLineVectors; ++v, lines += kVectorBytes) {
-        U8 nibbles[2];
-        LINSPARSE_UNROLL
-        for (int i = 0; i < 2; ++i) {
-          const U8 shifted = load<U8>(source + i * kLineBytes + v * kVectorBytes) +
-                             std::uint8_t(kNibbleOffset - WideOffset);
-          marked[i] |= bits_above(shifted, 15) << v * kVectorBytes;
-          nibbles[i] = shifted > 15 ? U8{} + kNibbleOffset : shifted;
-        }
-        store(lines, nibbles[0] | U8(U16(nibbles[1]) << 4));
-      }
-      marks.add_line(marked[0]);
-      marks.add_line(marked[1]);
-    }
-    if (marks.count() > limit) return -1;
-  }
-
-  const unsigned reciprocal = (1 << 16) / panel_lines + 1;  // Exact for 512 lines, and no division.
-  marks.take_each([&](unsigned line, unsigned byte) {
-    const unsigned panel = line * reciprocal >> 16;
-    const unsigned quad = line - panel * panel_lines;
-    const std::uint8_t stored = first_line[line * kLineBytes + byte];
-    *outliers++ = {static_cast<std::uint8_t>(panel * kPanelRows + byte / kQuad),
-                   static_cast<std::uint8_t>(quad * kQuad + byte % kQuad),
-                   static_cast<std::int8_t>(stored - WideOffset)};
-  });
-  return static_cast<int>(marks.count());
+/// A code above `kLargestCode` is an outlier's.
+template <int Bits, std::uint8_t WideOffset>
+LINSPARSE_INLINE U8 load_codes(const std::uint8_t* wide) {
+  return load<U8>(wide) + std::uint8_t(kCodeOffset<Bits> - WideOffset);
 }
 
-LINSPARSE_INLINE U8 low_nibbles(U8 bytes) { return bytes & 0x0F; }
-LINSPARSE_INLINE U8 high_nibbles(U8 bytes) { return U8(U16(bytes) >> 4) & 0x0F; }
-
-/// Unfolds the nibbles, and then writes each outlier over its zero.
-template <std::uint8_t WideOffset>
-void widen(const Tile& narrow, std::uint8_t* __restrict lines) {
-  constexpr auto kShift = static_cast<std::uint8_t>(WideOffset - kNibbleOffset);
-  const unsigned panel_bytes = kPanelRows * narrow.cols;
-  const std::uint8_t* source = narrow.lines;
-  std::uint8_t* const end = lines + narrow.panels * panel_bytes;
-  for (std::uint8_t* pair = lines; pair < end; pair += 2 * kLineBytes) {
-    LINSPARSE_UNROLL
-    for (int byte = 0; byte < kLineBytes; byte += kVectorBytes, source += kVectorBytes) {
-      store(pair + byte, low_nibbles(load<U8>(source)) + kShift);
-      store(pair + kLineBytes + byte, high_nibbles(load<U8>(source)) + kShift);
+template <int Bits, std::uint8_t WideOffset>
+bool has_few_outliers(const Tile& wide) {
+  int allowed = wide.panels * kPanelRows * wide.cols / kWeightsPerOutlier;
+  const std::uint8_t* source = wide.lines;
+  for (int panel = 0; panel < wide.panels && allowed >= 0; ++panel) {
+    for (const std::uint8_t* end = source + panel_bytes(wide); source < end; source += kLineBytes) {
+      std::uint64_t marks = 0;
+      LINSPARSE_UNROLL
+      for (int byte = 0; byte < kLineBytes; byte += kVectorBytes) {
+        marks |= bits_above(load_codes<Bits, WideOffset>(source + byte), kLargestCode<Bits>)
+                 << byte;
+      }
+      allowed -= __builtin_popcountll(marks);
     }
   }
-  const Outlier* const last = narrow.outliers + narrow.outlier_count;
-  for (const Outlier* outlier = narrow.outliers; outlier < last; ++outlier) {
-    const unsigned row = outlier->row;
-    const unsigned col = outlier->col;
-    lines[row / kPanelRows * panel_bytes + col / kQuad * kLineBytes + row % kPanelRows * kQuad +
-          col % kQuad] = static_cast<std::uint8_t>(outlier->value + WideOffset);
+  return allowed >= 0;
+}
+
+/// Calls `visit(line, byte)` for each bit of up to 64 lines' marks, and clears it. No predictor can
+/// tell which lines have a mark, so each round takes one from every line that still has one.
+template <class Visit>
+LINSPARSE_INLINE void take_marks(std::uint64_t* marks, int lines, Visit visit) {
+  std::uint64_t pending = 0;
+  for (int line = lines; line-- > 0;) pending = 2 * pending + (marks[line] != 0);
+  while (pending != 0) {
+    for (std::uint64_t round = pending; round != 0; round &= round - 1) {
+      const unsigned line = __builtin_ctzll(round);
+      visit(line, __builtin_ctzll(marks[line]));
+      marks[line] &= marks[line] - 1;
+      pending ^= std::uint64_t{marks[line] == 0} << line;
+    }
   }
+}
+
+template <int Bits, std::uint8_t WideOffset>
+Tile narrow_to(const Tile& wide, std::uint8_t* __restrict lines, Outlier* __restrict outliers) {
+  const int quads = wide.cols / kQuad;
+  std::uint8_t* slab = lines;
+  int count = 0;
+  for (int panel = 0; panel < wide.panels; ++panel) {
+    const std::uint8_t* const source = wide.lines + panel * panel_bytes(wide);
+    std::uint64_t marks[format::kBlockCols / kQuad];
+    for (int first = 0; first < quads; first += kSlabQuads, slab += Bits * kLineBytes) {
+      LINSPARSE_UNROLL
+      for (int byte = 0; byte < kLineBytes; byte += kVectorBytes) {
+        U8 codes[kSlabQuads];
+        LINSPARSE_UNROLL
+        for (int i = 0; i < kSlabQuads; ++i) {
+          const U8 code = load_codes<Bits, WideOffset>(source + (first + i) * kLineBytes + byte);
+          const std::uint64_t earlier = byte == 0 ? 0 : marks[first + i];
+          marks[first + i] = earlier | bits_above(code, kLargestCode<Bits>) << byte;
+          codes[i] = code > kLargestCode<Bits> ? U8{} + kCodeOffset<Bits> : code;
+        }
+        fold<Bits>(codes, slab + byte);
+      }
+    }
+    take_marks(marks, quads, [&](unsigned quad, unsigned byte) {
+      outliers[count++] = {static_cast<std::uint8_t>(panel * kPanelRows + byte / kQuad),
+                           static_cast<std::uint8_t>(quad * kQuad + byte % kQuad),
+                           static_cast<std::int8_t>(source[quad * kLineBytes + byte] - WideOffset)};
+    });
+  }
+  return {lines, wide.panels, wide.cols, Bits, count, outliers};
+}
+
+template <std::uint8_t WideOffset>
+Tile narrow(const Tile& wide, std::uint8_t* lines, Outlier* outliers) {
+  if (has_few_outliers<4, WideOffset>(wide)) return narrow_to<4, WideOffset>(wide, lines, outliers);
+  if (has_few_outliers<5, WideOffset>(wide)) return narrow_to<5, WideOffset>(wide, lines, outliers);
+  return wide;
 }
 
 }  // namespace

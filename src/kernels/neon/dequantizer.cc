@@ -9,6 +9,6 @@ LINSPARSE_INLINE Halves to_halves(F32 values) { return Halves(vcvt_f16_f32(value
 
 }  // namespace
 
-constexpr Dequantizer kNeonDequantizer = {add_bias, scale<to_halves>};
+constexpr Dequantizer kNeonDequantizer = {add_bias, dequantize<to_halves>};
 
 }  // namespace linsparse::kernels

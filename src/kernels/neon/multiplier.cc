@@ -9,6 +9,9 @@ namespace {
 /// sdot takes its quad from a lane, so x needs no broadcast.
 struct Dot {
   static constexpr int kWideOffset = 0;
+  static constexpr int kWideRows = 5;
+  static constexpr int kNarrowRows = 4;
+  static constexpr int kVectors = 4;
 
   static LINSPARSE_INLINE int8x8_t load_quad(const std::int8_t* x) {
     return vcreate_s8(load<std::uint32_t>(x));
@@ -21,9 +24,6 @@ struct Dot {
 
 }  // namespace
 
-constexpr Multiplier kNeonMultiplier =
-    make_multiplier<Dot::kWideOffset, multiply_with<DotKernel<Dot, false, 5, 4>>,
-                    multiply_with<DotKernel<Dot, true, 4, 4>>>(
-        /*narrow_from_rows=*/kNever, /*widen_from_rows=*/9);
+constexpr Multiplier kNeonMultiplier = make_multiplier<DotLines<Dot>>();
 
 }  // namespace linsparse::kernels

@@ -24,6 +24,6 @@ LINSPARSE_INLINE Halves to_halves(F32 values) {
 
 }  // namespace
 
-constexpr Dequantizer kPortableDequantizer = {add_bias, scale<to_halves>};
+constexpr Dequantizer kPortableDequantizer = {add_bias, dequantize<to_halves>};
 
 }  // namespace linsparse::kernels

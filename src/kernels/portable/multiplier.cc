@@ -8,6 +8,9 @@ namespace {
 
 struct Dot {
   static constexpr int kWideOffset = 0;
+  static constexpr int kWideRows = 2;
+  static constexpr int kNarrowRows = 2;
+  static constexpr int kVectors = 4;
 
   static LINSPARSE_INLINE I16 even_bytes(U16 pairs) { return I16(pairs << 8) >> 8; }
   static LINSPARSE_INLINE I16 odd_bytes(U16 pairs) { return I16(pairs) >> 8; }
@@ -26,9 +29,6 @@ struct Dot {
 
 }  // namespace
 
-constexpr Multiplier kPortableMultiplier =
-    make_multiplier<Dot::kWideOffset, multiply_with<DotKernel<Dot, false, 4, 2>>,
-                    multiply_with<DotKernel<Dot, true, 2, 4>>>(
-        /*narrow_from_rows=*/kNever, /*widen_from_rows=*/8);
+constexpr Multiplier kPortableMultiplier = make_multiplier<DotLines<Dot>>();
 
 }  // namespace linsparse::kernels
