@@ -69,22 +69,26 @@ Tensor read_actual(const Path& folder, const Shape& shape) {
   return actual;
 }
 
+Operands load_compressed_or_dense(const Path& folder) {
+  const auto has = [&](const char* file) { return may_exist(folder / file); };
+  if (has("weight.npy") || has("index.npy") || !has("dense.npy")) return load_case(folder);
+  return {read_npy(folder / "x.npy"),
+          read_npy(folder / "dense.npy"),
+          read_npy(folder / "bias.npy"),
+          read_npy(folder / "deq_scale.npy"),
+          {},
+          /*is_dense=*/true};
+}
+
 void check_case(const Path& folder, const Tolerance& tolerance, const Options& options,
                 Result& result) {
-  const auto judge_actual = [&](const auto& call) {
-    const Shape shape = call.output_shape();
-    // Whatever is wrong with this one file is the backend's failure, and not bad input.
-    result.outcome = Outcome::failed;
-    const Tensor actual = read_actual(folder, shape);
-    result.outcome = Outcome::error;
-    judge(call, actual, tolerance, options, result);
-  };
-  const auto has = [&](const char* file) { return may_exist(folder / file); };
-  if (has("weight.npy") || has("index.npy") || !has("dense.npy"))
-    return judge_actual(load_case(folder));
-  const Tensor dense = read_npy(folder / "dense.npy");
-  judge_actual(DenseCall{read_npy(folder / "x.npy"), dense.matrix<std::int8_t>("dense"),
-                         read_npy(folder / "bias.npy"), read_npy(folder / "deq_scale.npy")});
+  const Operands call = load_compressed_or_dense(folder);
+  const Shape shape = call.output_shape();
+  // Whatever is wrong with this one file is the backend's failure, and not bad input.
+  result.outcome = Outcome::failed;
+  const Tensor actual = read_actual(folder, shape);
+  result.outcome = Outcome::error;
+  judge(call, actual, tolerance, options, result);
 }
 
 }  // namespace

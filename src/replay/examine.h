@@ -6,29 +6,19 @@
 #include <string_view>
 #include <vector>
 
-#include "io/operands.h"
+#include "linsparse/files/operands.h"
 #include "linsparse/files/results.h"
 
 namespace linsparse::files {
 
-/// The inputs of a product with an uncompressed weight.
-struct DenseCall {
-  Tensor x;
-  Int8View weight;  ///< `[n, k]`.
-  std::optional<Tensor> bias;
-  Tensor deq_scale;
-
-  Shape output_shape() const;
-};
-
 /// Throws unless `actual` has this type and shape.
 void check_output(const Tensor& actual, const Shape& shape, Dtype dtype = Dtype::float16);
 
-// Each fills in all of `result` but its name.
+/// Reruns a call, and fills in all of `result` but its name.
 void judge(const Operands& call, const Tensor& actual, const Tolerance& tolerance,
            const Options& options, Result& result);
-void judge(const DenseCall& call, const Tensor& actual, const Tolerance& tolerance,
-           const Options& options, Result& result);
+
+/// Sets the result's comparison and outcome.
 void record(Comparison comparison, Result& result);
 
 /// Calls `examine(i, options, result)` for each name, in parallel. What it throws becomes that

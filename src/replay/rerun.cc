@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 #include <type_traits>
+#include <utility>
 
 #include "io/dump.h"
 #include "io/json_document.h"
@@ -10,6 +11,7 @@
 #include "linsparse/printable.h"
 #include "linsparse/quantize.h"
 #include "replay/examine.h"
+#include "support/copy.h"
 #include "support/text.h"
 
 namespace linsparse::files {
@@ -79,6 +81,24 @@ Skip rerun_linear_sparse(const Operation& operation, const Parameters& given,
   return {};
 }
 
+/// The `[n, k]` matrix that a Linear operation's weight stands for.
+Tensor plain_weight(Tensor weight, bool rows_are_n, Index n, Index k) {
+  const Index rows = rows_are_n ? n : k;
+  const Index cols = rows_are_n ? k : n;
+  if (weight.shape() == nz_shape(rows, cols)) weight = from_nz(weight, {rows, cols});
+  if (weight.shape() != Shape{rows, cols} && weight.shape() != Shape{1, rows, cols}) {
+    weight.refuse(Status::invalid_tensor_dim, "weight",
+                  text("expected shape {} for n = {} and k = {}, or {} as NZ stores it, found {}",
+                       to_string({rows, cols}), n, k, to_string(nz_shape(rows, cols)),
+                       to_string(weight.shape())));
+  }
+  if (rows_are_n) return {weight.dtype(), {n, k}, weight.bytes(), weight.file()};
+  std::vector<std::int8_t> values(n * k);
+  copy_matrix(weight.matrix<std::int8_t>("weight"),
+              MatrixView<std::int8_t>(values.data(), k, n, 1, k));
+  return Tensor::adopt(std::move(values), Shape{n, k});
+}
+
 Skip rerun_linear(const Operation& operation, const Parameters& given, const Tolerance& tolerance,
                   const Options& options, Result& result) {
   constexpr std::string_view kNotInt8 = "not from int8 to float16";
@@ -88,7 +108,7 @@ Skip rerun_linear(const Operation& operation, const Parameters& given, const Tol
     return "its inputs are unknown";
   const Tensor x = required_input(operation, 0, "x");
   if (x.dtype() != Dtype::int8) return kNotInt8;
-  Tensor weight = required_input(operation, 1, "weight");
+  const Tensor weight = required_input(operation, 1, "weight");
   const bool is_batched = weight.rank() > 2 && weight.shape().front() != 1;
   if (is_batched || given.get("transposeA", false) || given.get("enAccum", false) ||
       given.get("matmulType", 0) != 0 || given.get("quantMode", kPerChannel) > kPerChannel) {
@@ -96,26 +116,13 @@ Skip rerun_linear(const Operation& operation, const Parameters& given, const Tol
   }
 
   const bool has_bias = given.get("hasBias", true);
-  DenseCall call{x, {}, {}, required_input(operation, has_bias ? 3 : 2, "deqScale")};
-  if (has_bias) call.bias = required_input(operation, 2, "bias");
-  const Tensor actual = operation.output();
-  const bool rows_are_n = given.get("transposeB", true);
-  if (weight.rank() == 4) {  // NZ's stored shape, which includes the padding.
-    const Index k = x.matrix<std::int8_t>("x").cols();
-    const Index n = (has_bias ? *call.bias : call.deq_scale).size();
-    const Index rows = rows_are_n ? n : k;
-    const Index cols = rows_are_n ? k : n;
-    if (weight.shape() != nz_shape(rows, cols)) {
-      weight.refuse(Status::invalid_tensor_dim, "weight",
-                    text("expected NZ shape {} for n = {} and k = {}, found {}",
-                         to_string(nz_shape(rows, cols)), n, k, to_string(weight.shape())));
-    }
-    weight = from_nz(weight, {rows, cols});
-  }
-  const Int8View stored = weight.matrix<std::int8_t>("weight");
-  call.weight =
-      rows_are_n ? stored : Int8View(stored.data(), stored.cols(), stored.rows(), 1, stored.cols());
-  judge(call, actual, tolerance, options, result);
+  const Tensor deq_scale = required_input(operation, has_bias ? 3 : 2, "deqScale");
+  const Tensor bias = has_bias ? required_input(operation, 2, "bias")
+                               : Tensor::adopt(std::vector<std::int32_t>(deq_scale.size()));
+  const Tensor dense = plain_weight(weight, given.get("transposeB", true), bias.size(),
+                                    x.matrix<std::int8_t>().cols());
+  judge({x, dense, bias, deq_scale, {}, /*is_dense=*/true}, operation.output(), tolerance, options,
+        result);
   return {};
 }
 
@@ -133,15 +140,10 @@ Skip rerun_elewise(const Operation& operation, const Parameters& given, const To
   const Tensor x = required_input(operation, 0, "x");
   const Tensor scale = required_input(operation, 1, "scale");
   const Tensor actual = operation.output();
-  const Span<const Half> scales = scale.values<Half>("scale");
-  Quantization quantization{{scales.begin(), scales.end()}, {}, Runtime::mindie};
-  if (operation.has_input(2)) {
-    const Tensor offset = operation.input(2);
-    if (offset.size() != 0) {
-      const Span<const std::int8_t> offsets = offset.values<std::int8_t>("offset");
-      quantization.offset.assign(offsets.begin(), offsets.end());
-    }
-  }
+  std::optional<Tensor> offset;
+  if (operation.has_input(2)) offset = operation.input(2);
+  if (offset && offset->size() == 0) offset.reset();
+  const Quantization quantization = read_quantization(scale, offset, Runtime::mindie);
   const HalfView rows = x.matrix<Half>("x");
   std::vector<std::int8_t> expected(x.size());
   reference::quantize(rows, quantization, {expected.data(), rows.rows(), rows.cols()});

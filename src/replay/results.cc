@@ -4,6 +4,7 @@
 #include <new>
 #include <utility>
 
+#include "io/blame.h"
 #include "linsparse/printable.h"
 #include "replay/examine.h"
 #include "support/names.h"
@@ -13,14 +14,12 @@
 namespace linsparse::files {
 namespace {
 
-void record_product(const testing::Judge& judge, const Tensor& actual, const Tolerance& tolerance,
-                    const Numerics& numerics, Result& result) {
-  const HalfView output = actual.matrix<Half>("actual");
-  // First, since the chosen numerics may refuse scales that others explain.
-  result.verdict = judge.identify(output);
-  Comparison comparison = judge.compare(output, tolerance, numerics);
-  comparison.shape = actual.shape();
-  record(std::move(comparison), result);
+/// The judge views `scales`.
+testing::Judge judge_of(const Operands& call, DeqScales scales, const Options& options) {
+  const Int8View x = call.x.matrix<std::int8_t>();
+  const Bias bias = call.bias.values<std::int32_t>();
+  if (call.is_dense) return {x, call.weight.matrix<std::int8_t>(), bias, scales, options};
+  return {x, call.compressed(), bias, scales, options};
 }
 
 }  // namespace
@@ -63,8 +62,6 @@ Comparison compare_tensors(const Tensor& actual, const Tensor& expected, const T
   return comparison;
 }
 
-Shape DenseCall::output_shape() const { return linsparse::output_shape(x.shape(), weight.rows()); }
-
 void record(Comparison comparison, Result& result) {
   result.outcome = comparison.passed ? Outcome::passed : Outcome::failed;
   result.comparison = std::move(comparison);
@@ -73,18 +70,16 @@ void record(Comparison comparison, Result& result) {
 void judge(const Operands& call, const Tensor& actual, const Tolerance& tolerance,
            const Options& options, Result& result) {
   check_output(actual, call.output_shape());
-  record_product({call.x.matrix<std::int8_t>("x"), call.compressed(),
-                  call.bias.values<std::int32_t>("bias"), deq_scale_words(call.deq_scale), options},
-                 actual, tolerance, options.numerics, result);
-}
-
-void judge(const DenseCall& call, const Tensor& actual, const Tolerance& tolerance,
-           const Options& options, Result& result) {
-  check_output(actual, call.output_shape());
-  const Bias bias = call.bias ? call.bias->values<std::int32_t>("bias") : Bias();
-  record_product({call.x.matrix<std::int8_t>("x"), call.weight, bias,
-                  deq_scale_words(call.deq_scale), options},
-                 actual, tolerance, options.numerics, result);
+  const std::vector<std::uint64_t> scales = deq_scale_words(call.deq_scale);
+  const HalfView output = actual.matrix<Half>();
+  blaming({{"weight", call.weight}, {"index", call.index}, {"deq_scale", call.deq_scale}}, [&] {
+    const testing::Judge product = judge_of(call, scales, options);
+    // First, since the chosen numerics may refuse scales that others explain.
+    result.verdict = product.identify(output);
+    Comparison comparison = product.compare(output, tolerance, options.numerics);
+    comparison.shape = actual.shape();
+    record(std::move(comparison), result);
+  });
 }
 
 Results examine_all(std::string_view subject, const std::vector<std::string>& names,

@@ -93,8 +93,8 @@ def test_a_linear_may_lack_its_bias_or_its_parameters(cli, tmp_path, case):
 def test_a_weight_that_does_not_fit_is_reported(cli, tmp_path, case):
     weights = {
         "found NZ": dump_bytes(case["dense"], format_code=NZ),
-        "expected NZ shape [1, 3, 32, 32]": stored_as("stored", case["dense"][:16]),
-        "k = 69": dump_bytes(case["dense"][:, 1:]),
+        "[1, 3, 32, 32] as NZ stores it": stored_as("stored", case["dense"][:16]),
+        "k = 70, or": dump_bytes(case["dense"][:, 1:]),
     }
     for number, weight in enumerate(weights.values()):
         write_linear(tmp_path / f"{number}_LinearOperation", case, weight)
