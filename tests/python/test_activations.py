@@ -37,7 +37,7 @@ def test_every_input_gives_the_formula(runtime):
 
 def test_scales_and_offsets_as_checkpoints_hold_them(activations):
     expected = formula(activations, SCALE, 5, "vllm")
-    for scale in [0.0371, np.full(1, SCALE), np.full(300, SCALE), np.full((1, 300), SCALE)]:
+    for scale in [0.0371, np.full(1, 0.0371, np.float32), np.full(300, SCALE), np.full((1, 300), SCALE)]:
         for offset in [5, np.int8(5), np.full(1, 5, np.float16), np.full(300, 5, np.float32)]:
             assert_same(linsparse.quantize(activations, scale, offset), expected)
     assert_same(linsparse.quantize(activations, SCALE), formula(activations, SCALE, 0, "vllm"))
@@ -48,14 +48,14 @@ def test_scales_and_offsets_as_checkpoints_hold_them(activations):
     [
         ({"x": np.zeros((1, 300), np.float32)}, "x: expected float16, found float32"),
         ({"x": np.full((1, 300), np.nan, np.float16)}, "x: .*NaN"),
-        ({"input_scale": np.float64(1)}, "input_scale: expected float16, found float64"),
+        ({"input_scale": np.int32(1)}, "input_scale: expected float16.*found int32"),
         ({"input_scale": 0.0}, "input_scale: "),
         ({"input_scale": np.ones(7, np.float16)}, "input_scale: .*found 7"),
         ({"input_scale": np.ones((2, 150), np.float16)}, r"input_scale: .*\[2, 150\]"),
         ({"input_offset": 128}, "input_offset: .*found 128"),
         ({"input_offset": np.float16(0.5)}, "input_offset: .*found 0.5"),
         ({"input_offset": np.float16("nan")}, "input_offset: .*found nan"),
-        ({"input_offset": np.zeros(0, np.int8)}, "input_offset: .*at least one"),
+        ({"input_offset": np.zeros(0, np.int8)}, "input_offset: .*one value"),
         ({"runtime": "atb"}, "runtime: .*mindie"),
     ],
 )

@@ -40,7 +40,8 @@ def test_torch_npu_order(problem):
 def test_torch_npu_refusals(make_problem):
     problem = make_problem(2, 128, 320)
     x, weight, bias, deq_scale, index = problem.inputs.values()
-    good = dict(x1=x, x2=weight, compress_index=index, bias=bias[None], scale=deq_scale[None])
+    good = {"x1": x, "x2": weight, "compress_index": index}
+    good |= {"bias": bias[None], "scale": deq_scale[None]}
 
     def run(**changes):
         return linsparse.npu_matmul_compress_dequant(**{**good, **changes})

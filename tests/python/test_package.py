@@ -42,7 +42,9 @@ print(linsparse.torch.load, hasattr(linsparse, "nonesuch"))
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "found False\n"
 
 
-@pytest.mark.parametrize("module", [linsparse, linsparse.reference])
+@pytest.mark.parametrize(
+    "module", [linsparse, linsparse.reference, linsparse.testing, linsparse.files]
+)
 def test_everything_public_is_documented(module):
     for name in module.__all__:
         lines = getattr(module, name).__doc__.splitlines()

@@ -53,6 +53,30 @@ def test_a_backend_cannot_pass_by_changing_its_inputs():
     assert "differ" in failure(careless, "exact_sums")
 
 
+@pytest.mark.parametrize("name", ["x", "weight", "index", "bias", "deq_scale", "dense"])
+def test_check_fails_a_backend_that_writes_to_an_input(name):
+    case = testing.make_case("ragged_edges")
+    right = fast_path(case)
+    assert case.check(right)
+    getattr(case, name).flat[-1] ^= 1
+    finding = case.check(right)
+    assert (bool(finding), finding.passed, finding.edited_inputs) == (False, False, [name])
+    assert finding.comparison.passed
+    assert_same(case.expected(), right)
+
+
+def test_a_case_of_one_s_own(problem, tmp_path):
+    case = testing.Case("mine", **{**problem.inputs, "x": problem.x.reshape(2, 3, -1)})
+    assert (case.m, case.n, case.k) == (6, 150, 300)
+    assert_same(case.dense, problem.dense)
+    assert_same(case.expected(), problem.output.reshape(2, 3, -1))
+    testing.write_cases(tmp_path / "cases", iter([case]))
+    np.save(tmp_path / "cases" / "mine" / "actual.npy", fast_path(case))
+    assert testing.check_cases(tmp_path / "cases")
+    with pytest.raises(linsparse.Error, match="deq_scale: expected n = 150"):
+        testing.Case("short", **{**problem.inputs, "deq_scale": problem.deq_scale[:9]})
+
+
 def test_the_suite_takes_strict_and_a_seed():
     other = testing.make_case("pruned", seed=5).expected()
     test = testing.backend_suite(lambda case: other, strict=True, seed=5)
@@ -83,11 +107,24 @@ def test_a_comparison_has_the_report_as_fields():
     assert result.histogram == {"2": 1, "inf or NaN": 1}
     assert [(m.position, m.steps) for m in result.first] == [((0, 1, 2), 2), ((1, 2, 3), None)]
     assert (result.worst[0].actual_bits, result.worst[0].expected_bits) == (0x7C00, 0x3C00)
+    assert (result.worst[0].actual, result.worst[0].expected) == (np.inf, 1.0)
     assert json.loads(result.to_json())["shape"] == [2, 3, 4]
 
     testing.assert_matches(actual[0], expected[0], tolerance="ulp:2")
     with pytest.raises(AssertionError, match=r"(?s)1 of 12 elements differ.*\[1, 2\]"):
         testing.assert_matches(actual[0], expected[0])
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.int32])
+def test_integers_are_compared(dtype):
+    expected = np.zeros((2, 3), dtype)
+    actual = expected.copy()
+    actual[1, 2] = -2
+    assert testing.compare(actual, expected, tolerance="ulp:2")
+    (first,) = testing.compare(actual, expected).first
+    assert (first.position, first.actual, first.expected, first.steps) == ((1, 2), -2, 0, 2)
+    assert first.actual_bits == 256**actual.itemsize - 2
+    assert repr(first) == "<Mismatch at [1, 2]: -2 for 0>"
 
 
 def test_torch_tensors_are_compared_and_checked():
@@ -108,6 +145,8 @@ ONES = np.ones((2, 3), np.float16)
         (lambda: testing.compare(ONES, ONES.tolist()), "expected.*list"),
         (lambda: testing.compare(ONES[None], ONES), r"actual.*\[2, 3\].*\[1, 2, 3\]"),
         (lambda: testing.compare(ONES, ONES, tolerance=1e-3), "tolerance"),
+        (lambda: testing.compare(ONES, ONES.astype(np.int64)), "expected.*int8 or int32.*int64"),
+        (lambda: testing.write_cases("unwritten", ["pruned"]), "cases.*str"),
         (lambda: testing.replay(3), "folder"),
         (lambda: testing.make_case("nonesuch"), "nonesuch"),
         (lambda: testing.make_case("pruned", seed=-1), "seed"),
@@ -135,8 +174,20 @@ def test_verdicts_add_up():
     ]
     total = sum(verdicts, testing.Verdict())
     assert (total.decided, total.exact) == (True, [device])
-    assert (verdicts[0].decided, len(verdicts[0].exact)) == (False, 12)
+    assert all(device in one.exact and not one.decided for one in verdicts)
     assert "--numerics ieee --scale-bits 19 --accumulator truncate16" in str(total)
+
+
+def test_dense_weights_and_sums_are_identified():
+    device = Numerics(scale_bits=19)
+    c = testing.make_case("scale_bits")
+    actual = c.expected(device)
+    exact = testing.identify(c.x, c.weight, c.bias, c.deq_scale, c.index, actual).exact
+    assert {numerics.scale_bits for numerics in exact} == {19}
+    sums = linsparse.reference.accumulate(c.x, c.dense)
+    assert testing.identify(c.x, c.dense, c.bias, c.deq_scale, actual).exact == exact
+    assert testing.identify(sums, c.bias, c.deq_scale, actual).exact == exact
+    assert testing.identify(sums + c.bias, None, c.deq_scale, actual=actual).exact == exact
 
 
 def test_cases_are_written_and_checked(tmp_path):
@@ -170,5 +221,22 @@ def test_a_dump_is_replayed(tmp_path):
     assert "use --accumulator round16" in str(results)
     assert json.loads(results.to_json())["totals"]["failed"] > 0
     assert testing.replay(tmp_path / "dump", numerics=results.verdict.exact[0])
-    with pytest.raises(linsparse.Error, match="found none"):
+    assert testing.identify_folder(tmp_path / "dump").verdict.exact == results.verdict.exact
+    with pytest.raises(linsparse.Error, match="probe") as caught:
         testing.replay(tmp_path / "probe")
+    assert caught.value.file == str(tmp_path / "probe")
+
+
+def test_a_dump_is_read_and_its_other_operations_are_listed(problem, tmp_path):
+    write_operation(tmp_path / "0_LinearSparseOperation", problem.inputs, problem.output)
+    write_operation(tmp_path / "1_RmsNormOperation", problem.inputs, problem.output)
+    linear, norm = testing.list_operations(tmp_path)
+    assert (linear.name, norm.kind) == ("0_LinearSparseOperation", "RmsNormOperation")
+    assert (linear.has_input(4), linear.has_input(5)) == (True, False)
+    assert_same(linear.input(0), problem.x)
+    assert_same(linear.output(), problem.output)
+    with pytest.raises(linsparse.Error, match="intensor5"):
+        linear.input(5)
+    results = testing.replay(tmp_path)
+    assert results.passed
+    assert [(one.name, one.kind) for one in results.skipped] == [(norm.name, norm.kind)]

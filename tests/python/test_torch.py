@@ -85,6 +85,15 @@ def test_strides(problem, tensors):
     assert_same(problem.run(bias=tensors["bias"].repeat_interleave(2)[::2]), problem.output)
 
 
+def test_tensors_are_saved(tmp_path):
+    values = torch.linspace(-3, 3, 12).reshape(3, 4).bfloat16().T
+    linsparse.files.save_safetensors(tmp_path / "a.safetensors", {"v": values, "b": values > 0})
+    assert b"BF16" in (tmp_path / "a.safetensors").read_bytes()
+    loaded = linsparse.files.load_safetensors(tmp_path / "a.safetensors")
+    assert_same(loaded["v"], values.float().numpy())
+    assert_same(loaded["b"], (values > 0).numpy())
+
+
 @pytest.mark.skipif(not torch.backends.openmp.is_available(), reason="torch has no OpenMP")
 def test_torch_s_threads_are_borrowed_except_after_a_fork():
     script = """

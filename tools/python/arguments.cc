@@ -65,6 +65,10 @@ Numerics to_numerics(nb::handle numerics) {
   return nb::cast<Numerics>(numerics);
 }
 
+Tolerance to_tolerance(nb::handle tolerance) {
+  return parse_tolerance(to_text("tolerance", tolerance));
+}
+
 int to_threads(nb::handle threads) { return threads.is_none() ? 0 : to_int("threads", threads); }
 
 Options to_options(nb::handle threads, nb::handle kernels, const Numerics& numerics) {

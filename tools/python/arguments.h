@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "linsparse/compare.h"
 #include "linsparse/options.h"
 #include "python/annotations.h"
 #include "python/gil.h"
@@ -29,6 +30,8 @@ std::uint64_t to_seed(nb::handle seed);
 
 /// A `Numerics` or a model's name.
 Numerics to_numerics(nb::handle numerics);
+
+Tolerance to_tolerance(nb::handle tolerance);
 
 /// 0 for None.
 int to_threads(nb::handle threads);

@@ -318,6 +318,13 @@ void Array::check_dtype(DType expected, DType alternative, std::string_view advi
                advice);
 }
 
+void Array::check_shape(const Shape& expected) const {
+  if (shape_ != expected) {
+    refuse(Status::invalid_tensor_dim,
+           fmt::format("expected shape {}, found {}", to_string(expected), to_string(shape_)));
+  }
+}
+
 void Array::check_rank(std::size_t rank) const {
   if (shape_.size() != rank) {
     refuse(Status::invalid_tensor_dim,

@@ -81,6 +81,14 @@ class Array {
     return view<const T>(layout());
   }
 
+  /// The same, for an array that must have this shape.
+  template <class T>
+  MatrixView<const T> rows(const Shape& shape) {
+    const MatrixView<const T> values = rows<T>();
+    check_shape(shape);
+    return values;
+  }
+
   /// The same, to write to. Throws if that would need a copy, or if elements share an address.
   template <class T>
   MatrixView<T> writable_rows() {
@@ -116,6 +124,8 @@ class Array {
 
   /// Whether the address ranges of the two meet.
   bool may_overlap(const Array& other) const;
+
+  void check_shape(const Shape& expected) const;
 
   /// Throws an `Error` whose tensor is this argument.
   [[noreturn]] void refuse(Status status, std::string cause) const;

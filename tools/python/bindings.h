@@ -11,7 +11,10 @@ void bind_layer(nb::module_& module);
 void bind_codec(nb::module_& module);
 void bind_checkpoint(nb::module_& module);
 void bind_reference(nb::module_& module);
-void bind_results(nb::module_& module);
+void bind_reports(nb::module_& module);
+void bind_compare(nb::module_& module);
 void bind_cases(nb::module_& module);
+void bind_folders(nb::module_& module);
+void bind_files(nb::module_& module);
 
 }  // namespace linsparse::python

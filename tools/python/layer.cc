@@ -128,8 +128,8 @@ float16 activations as int8: round(x / input_scale + input_offset), saturated.
 
 Args:
     x: float16, [..., k]. NaN is refused.
-    input_scale: float16, one value or k. A Python float is rounded to float16.
-    input_offset: Whole numbers as int8, float16 or float32, one or k; or an int; or None for 0.
+    input_scale: Floats, one or k, which are rounded to float16 as the runtimes round them.
+    input_offset: Whole numbers as int8 or floats, one or k; or an int; or None for 0.
     runtime: Whose roundings to follow: 'vllm' or 'mindie'.)");
 }
 

@@ -78,6 +78,9 @@ NB_MODULE(_core, module) {
   bind_codec(module);
   bind_checkpoint(module);
   bind_reference(module);
-  bind_results(module);
+  bind_reports(module);
+  bind_compare(module);
   bind_cases(module);
+  bind_folders(module);
+  bind_files(module);
 }

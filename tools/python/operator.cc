@@ -38,13 +38,8 @@ void check_as_torch_npu(const CompressedArgument& compressed, const ColumnsArgum
   if (!columns.scale_array.holds<std::uint64_t>()) {
     columns.scale_array.refuse_dtype("uint64 under strict", "; convert it with .to(torch.uint64)");
   }
-  const Shape row{1, columns.n()};
-  for (const Array* values : {&*columns.bias.array, &columns.scale_array}) {
-    if (values->shape() == row) continue;
-    values->refuse(Status::invalid_tensor_dim,
-                   fmt::format("expected shape {} under strict, found {}", to_string(row),
-                               to_string(values->shape())));
-  }
+  columns.bias.array->check_shape({1, columns.n()});
+  columns.scale_array.check_shape({1, columns.n()});
 }
 
 PyArrayT run_in_torch_npu_order(const PyArrayT& x1, const PyBytes& x2,

@@ -21,7 +21,8 @@ DType numpy_type(const files::Tensor& tensor) {
     }
   }
   throw Error(Status::invalid_tensor_ini_match,
-              fmt::format("NumPy has no type for {}", name(tensor.dtype())), {tensor.file(), tensor.name()});
+              fmt::format("NumPy has no type for {}", name(tensor.dtype())),
+              {tensor.file(), tensor.name()});
 }
 
 /// A bfloat16 is the upper half of a float32.

@@ -9,7 +9,7 @@ Arrays are NumPy arrays or CPU torch tensors, with any strides. No value is ever
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from linsparse import reference, testing
+from linsparse import files, reference, testing
 from linsparse._core import (
     Checkpoint,
     Layer,
@@ -48,6 +48,7 @@ __all__ = [
     "decompress_block",
     "default_threads",
     "dequantize",
+    "files",
     "linear_sparse",
     "make_deq_scale",
     "npu_matmul_compress_dequant",

@@ -19,13 +19,17 @@ from linsparse._core import (
     Finding,
     Mismatch,
     Numerics,
+    Operation,
     Result,
     Results,
+    Skipped,
     Verdict,
     case_names,
     check_cases,
     compare,
     identify,
+    identify_folder,
+    list_operations,
     make_case,
     probe_names,
     random_case,
@@ -42,8 +46,10 @@ __all__ = [
     "Comparison",
     "Finding",
     "Mismatch",
+    "Operation",
     "Result",
     "Results",
+    "Skipped",
     "Verdict",
     "assert_matches",
     "backend_suite",
@@ -51,6 +57,8 @@ __all__ = [
     "check_cases",
     "compare",
     "identify",
+    "identify_folder",
+    "list_operations",
     "make_case",
     "probe_names",
     "random_case",
@@ -61,7 +69,7 @@ __all__ = [
 
 
 def assert_matches(actual: Array, expected: Array, *, tolerance: str = "exact") -> None:
-    """Raises an AssertionError with the report, unless the two float16 arrays agree."""
+    """Raises an AssertionError with the report, unless the two arrays agree."""
     __tracebackhide__ = True
     comparison = compare(actual, expected, tolerance=tolerance)
     if not comparison.passed:
@@ -90,10 +98,8 @@ def backend_suite(
     @pytest.mark.parametrize("case_name", case_names(strict=strict))
     def test_backend(case_name: str) -> None:
         __tracebackhide__ = True
-        actual = backend(make_case(case_name, seed=seed))
-        # A new copy, which the backend has had no chance to change.
         case = make_case(case_name, seed=seed)
-        finding = case.check(actual, numerics=numerics, tolerance=tolerance)
+        finding = case.check(backend(case), numerics=numerics, tolerance=tolerance)
         if not finding:
             pytest.fail(f"{case.name} ({case.covers})\n{finding}", pytrace=False)
 

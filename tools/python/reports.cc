@@ -3,11 +3,12 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
 #include "linsparse/cases.h"
+#include "linsparse/files/results.h"
 #include "python/bindings.h"
-#include "replay/reports.h"
 
 namespace linsparse::python {
 namespace {
@@ -15,13 +16,25 @@ namespace {
 /// A mismatch that knows its place in the caller's shape.
 struct PlacedMismatch : Mismatch {
   Shape position;
+  Comparison::Type type;
+
+  bool is_float() const { return type == Comparison::Type::float16; }
+  std::variant<std::int32_t, float> value(std::int32_t stored) const {
+    if (is_float()) return static_cast<float>(from_bits(stored));
+    return stored;
+  }
+  /// Two's complement, for an integer.
+  std::uint32_t bits(std::int32_t stored) const {
+    return type == Comparison::Type::int8 ? static_cast<std::uint8_t>(stored)
+                                          : static_cast<std::uint32_t>(stored);
+  }
 };
 
 template <std::vector<Mismatch> Comparison::*List>
 std::vector<PlacedMismatch> placed(const Comparison& comparison) {
   std::vector<PlacedMismatch> list;
   for (const Mismatch& mismatch : comparison.*List)
-    list.push_back({mismatch, position(comparison, mismatch)});
+    list.push_back({mismatch, position(comparison, mismatch), comparison.type});
   return list;
 }
 
@@ -41,17 +54,22 @@ nb::typed<nb::dict, nb::str, int> histogram(const Comparison& comparison) {
 void bind_comparison(nb::module_& module) {
   nb::class_<PlacedMismatch>(module, "Mismatch", "An element outside the tolerance.")
       .def_prop_ro("position", [](const PlacedMismatch& self) { return as_tuple(self.position); })
-      .def_ro("actual_bits", &PlacedMismatch::actual)
-      .def_ro("expected_bits", &PlacedMismatch::expected)
+      .def_prop_ro("actual", [](const PlacedMismatch& self) { return self.value(self.actual); })
+      .def_prop_ro("expected", [](const PlacedMismatch& self) { return self.value(self.expected); })
+      .def_prop_ro("actual_bits", [](const PlacedMismatch& self) { return self.bits(self.actual); })
+      .def_prop_ro("expected_bits",
+                   [](const PlacedMismatch& self) { return self.bits(self.expected); })
       .def_prop_ro(
           "steps",
           [](const PlacedMismatch& self) {
-            return self.steps == Mismatch::kNotFinite ? std::nullopt : std::optional(self.steps);
+            return self.not_finite ? std::nullopt : std::optional(self.steps);
           },
-          "How many float16 values apart they are; None for an infinity or a NaN.")
+          "How many values apart they are; None for an infinity or a NaN.")
       .def("__repr__", [](const PlacedMismatch& self) {
-        return fmt::format("<Mismatch at {}: 0x{:04X} for 0x{:04X}>", to_string(self.position),
-                           self.actual, self.expected);
+        const char* const pattern = self.is_float() ? "<Mismatch at {}: 0x{:04X} for 0x{:04X}>"
+                                                    : "<Mismatch at {}: {} for {}>";
+        return fmt::format(fmt::runtime(pattern), to_string(self.position), self.actual,
+                           self.expected);
       });
 
   nb::class_<Comparison>(module, "Comparison", "True if it passed. `str()` gives the report.")
@@ -92,10 +110,14 @@ Which numerics explain some outputs. `+` judges two sets together, and `str()` g
                       "A case's result: true if it passed. `str()` gives the report.")
       .def_ro("comparison", &Finding::comparison)
       .def_ro("verdict", &Finding::verdict)
-      .def("__bool__", [](const Finding& self) { return self.comparison.passed; })
+      .def_ro("edited_inputs", &Finding::edited_inputs, "The arrays that the backend wrote to.")
+      .def_prop_ro("passed", &Finding::passed)
+      .def("__bool__", &Finding::passed)
       .def("__str__", [](const Finding& self) { return report(self); })
       .def("__repr__", [](const Finding& self) {
-        return fmt::format("<Finding: {}>", summary(self.comparison));
+        return fmt::format("<Finding: {}{}>",
+                           self.edited_inputs.empty() ? "" : "inputs were edited; ",
+                           summary(self.comparison));
       });
 }
 
@@ -114,9 +136,18 @@ void bind_call_results(nb::module_& module) {
         return fmt::format("<Result {}: {}>", self.name, name(self.outcome));
       });
 
+  nb::class_<files::Skipped>(module, "Skipped", "An operation of a dump that was not rerun.")
+      .def_ro("name", &files::Skipped::name)
+      .def_ro("kind", &files::Skipped::kind, "Such as 'RmsNormOperation'.")
+      .def_ro("reason", &files::Skipped::reason)
+      .def("__repr__", [](const files::Skipped& self) {
+        return fmt::format("<Skipped {}: {}>", self.name, self.reason);
+      });
+
   nb::class_<Results>(module, "Results", "True if every call passed. `str()` gives the report.")
       .def_prop_ro("passed", &Results::passed)
       .def_ro("calls", &Results::calls)
+      .def_ro("skipped", &Results::skipped, "`passed` says nothing of these.")
       .def_ro("verdict", &Results::verdict, "Of all the calls that have an output.")
       .def(
           "to_json", [](const Results& self) { return files::json_report(self); },
@@ -129,7 +160,7 @@ void bind_call_results(nb::module_& module) {
 
 }  // namespace
 
-void bind_results(nb::module_& module) {
+void bind_reports(nb::module_& module) {
   bind_comparison(module);
   bind_verdict(module);
   bind_call_results(module);
