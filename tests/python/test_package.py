@@ -1,5 +1,6 @@
 """The module as a whole: its imports, its docs, and the examples in the manual."""
 
+import os
 import re
 import subprocess
 import sys
@@ -62,4 +63,5 @@ def test_examples_run(page, tmp_path):
     assert blocks
     script = tmp_path / "example.py"
     script.write_text("\n".join(blocks), "utf-8")
-    subprocess.run([sys.executable, script], check=True)
+    env = {**os.environ, "PYTHONPATH": str(Path(linsparse.__file__).absolute().parents[1])}
+    subprocess.run([sys.executable, script], check=True, cwd=tmp_path, env=env)

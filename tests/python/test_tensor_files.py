@@ -10,7 +10,7 @@ import linsparse
 from linsparse import files
 
 VALUES = np.arange(24).reshape(2, 3, 4)
-TYPES = ["bool", "int8", "uint16", "int32", "uint64", "float16", "float64", "complex64"]
+TYPES = ["bool", "int8", "uint16", "int32", "uint64", "float16", "float64"]
 
 
 @pytest.mark.parametrize("dtype", TYPES)
@@ -39,7 +39,7 @@ def test_raw_and_dump_files(tmp_path):
 
 def test_safetensors(tmp_path):
     safetensors = pytest.importorskip("safetensors.numpy")
-    arrays = {f"层.{dtype}": VALUES.astype(dtype).T for dtype in TYPES[:-1]}
+    arrays = {f"层.{dtype}": VALUES.astype(dtype).T for dtype in [*TYPES, "complex64"]}
     path = tmp_path / "模型.safetensors"
     files.save_safetensors(path, arrays, {"format": "pt"})
     for loaded in [safetensors.load_file(path), files.load_safetensors(path)]:
