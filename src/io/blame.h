@@ -10,10 +10,10 @@
 namespace linsparse::files {
 
 template <class Call>
-void blaming(std::initializer_list<std::pair<std::string_view, const Tensor&>> arguments,
+auto blaming(std::initializer_list<std::pair<std::string_view, const Tensor&>> arguments,
              const Call& call) {
   try {
-    call();
+    return call();
   } catch (const Error& error) {
     for (const auto& [argument, tensor] : arguments) {
       if (error.tensor() == argument) throw error.in(tensor.file(), tensor.name());

@@ -17,15 +17,12 @@ Index scale_count(const Tensor& deq_scale) {
   return deq_scale.rank() == 0 ? 1 : column_count("deq_scale", deq_scale.shape());
 }
 
-// A raw file holds words or float32, for each of n columns or once for all: its size tells which.
-Tensor load_deq_scale(const std::string& argument, std::optional<Index> n) {
-  if (!is_untyped(argument)) return load_tensor(argument);
-  const Tensor floats = load_tensor(argument, {Dtype::float32});
-  if (!n || (n == 2 && floats.size() == 2)) {
-    floats.refuse(Status::invalid_tensor_ini_match, "deq_scale",
-                  "may hold words or twice as many float32; append :uint64 or :float32");
+HalfView output_matrix(const Tensor& actual, const Shape& shape) {
+  if (actual.shape() != shape) {
+    actual.refuse(Status::invalid_tensor_dim, "actual",
+                  text("expected shape {}, found {}", to_string(shape), to_string(actual.shape())));
   }
-  return floats.size() == n || floats.size() == 1 ? floats : load_tensor(argument, {Dtype::uint64});
+  return actual.matrix<Half>("actual");
 }
 
 Index n_without_bias(const Tensor& deq_scale) {
@@ -48,9 +45,8 @@ Shape Operands::output_shape(bool strict) const {
   bias.expect("bias", {Dtype::int32});
   deq_scale.expect("deq_scale", {Dtype::uint64, Dtype::int64, Dtype::float32});
   if (!is_dense) index.byte_string("index");
-  Shape shape;
-  blaming({{"x", x}, {"bias", bias}}, [&] {
-    shape = linsparse::output_shape(x.shape(), column_count("bias", bias.shape()), strict);
+  Shape shape = blaming({{"x", x}, {"bias", bias}}, [&] {
+    return linsparse::output_shape(x.shape(), column_count("bias", bias.shape()), strict);
   });
   const Shape dense{shape.back(), x.shape().back()};
   if (const Index scales = scale_count(deq_scale); scales != dense[0] && scales != 1) {
@@ -77,8 +73,7 @@ Tensor Operands::run(const Options& options) const {
   const Tensor quantized = input ? quantize_tensor(x, *input, options) : x;
   const Int8View rows = quantized.matrix<std::int8_t>();
   const std::vector<std::uint64_t> scales = deq_scale_words(deq_scale);
-  Tensor result;
-  blaming({{"weight", weight}, {"index", index}, {"deq_scale", deq_scale}}, [&] {
+  return blaming({{"weight", weight}, {"index", index}, {"deq_scale", deq_scale}}, [&] {
     if (!is_dense) check_index(compressed());  // Before allocating for an n that may be wrong.
     const auto [bytes, data] = Blob::allocate(byte_count(Dtype::float16, shape));
     const MatrixView<Half> output(reinterpret_cast<Half*>(data), rows.rows(), shape.back());
@@ -88,9 +83,38 @@ Tensor Operands::run(const Options& options) const {
     } else {
       linear_sparse(rows, compressed(), bias.values<std::int32_t>(), scales, output, options);
     }
-    result = {Dtype::float16, shape, bytes};
+    return Tensor(Dtype::float16, shape, bytes);
   });
-  return result;
+}
+
+Verdict Operands::identify(const Tensor& actual, const Options& options) const {
+  const HalfView output = output_matrix(actual, output_shape(options.strict));
+  const Tensor quantized = input ? quantize_tensor(x, *input, options) : x;
+  const auto with = [&](auto weights) {
+    return linsparse::identify(quantized.matrix<std::int8_t>(), weights,
+                               bias.values<std::int32_t>(), deq_scale_words(deq_scale), output,
+                               options);
+  };
+  return blaming({{"weight", weight}, {"index", index}, {"deq_scale", deq_scale}}, [&] {
+    return is_dense ? with(weight.matrix<std::int8_t>()) : with(compressed());
+  });
+}
+
+Verdict identify_sums(const Tensor& sums, const std::optional<Tensor>& bias,
+                      const Tensor& deq_scale, const Tensor& actual, const Options& options) {
+  const Int32View matrix = sums.matrix<std::int32_t>("sums");
+  return identify(matrix, bias ? bias->values<std::int32_t>("bias") : Bias(),
+                  deq_scale_words(deq_scale), output_matrix(actual, sums.shape()), options);
+}
+
+Tensor load_deq_scale(const std::string& argument, std::optional<Index> n) {
+  if (!is_untyped(argument)) return load_tensor(argument);
+  const Tensor floats = load_tensor(argument, {Dtype::float32});
+  if (!n || (n == 2 && floats.size() == 2)) {
+    floats.refuse(Status::invalid_tensor_ini_match, "deq_scale",
+                  "may hold words or twice as many float32; append :uint64 or :float32");
+  }
+  return floats.size() == n || floats.size() == 1 ? floats : load_tensor(argument, {Dtype::uint64});
 }
 
 Operands load_case(const Path& folder) {

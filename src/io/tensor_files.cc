@@ -129,6 +129,15 @@ Tensor load_tensor(const std::string& argument, const RawLayout& raw) {
   return format == Format::npy ? parse_npy(file.bytes(), file.path()) : load_dumped(file);
 }
 
+std::pair<Tensor, Tensor> load_alike(const std::string& first, const std::string& second) {
+  const Dtype dtype = load_tensor(is_untyped(first) ? second : first, {Dtype::float16}).dtype();
+  std::pair both{load_tensor(first, {dtype}), load_tensor(second, {dtype})};
+  auto& [a, b] = both;
+  if (a.rank() == 1 && b.rank() > 1) a = load_tensor(first, {dtype, b.shape()});
+  if (b.rank() == 1 && a.rank() > 1) b = load_tensor(second, {dtype, a.shape()});
+  return both;
+}
+
 void save_npy(const Path& path, const Tensor& tensor) { write_npy(path, tensor); }
 
 void save_raw(const Path& path, const Tensor& tensor) { write_file(path, tensor.bytes()); }

@@ -71,15 +71,13 @@ Tensor decompress_tensor(const Tensor& weight, const Tensor& index, Dtype dtype,
   }
   const CompressedView compressed{weight.byte_string("weight"), index.byte_string("index"),
                                   dense[0], byte_count(dtype, {dense[1]})};
-  Tensor result;
-  blaming({{"weight", weight}, {"index", index}}, [&] {
+  return blaming({{"weight", weight}, {"index", index}}, [&] {
     check_index(compressed);  // Before allocating for an n and k that may be wrong.
     const auto [bytes, data] = Blob::allocate(compressed.n * compressed.k);
     decompress(compressed, {reinterpret_cast<std::int8_t*>(data), compressed.n, compressed.k},
                options);
-    result = {dtype, dense, bytes};
+    return Tensor(dtype, dense, bytes);
   });
-  return result;
 }
 
 }  // namespace linsparse::files

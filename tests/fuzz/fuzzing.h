@@ -44,17 +44,18 @@ void read_or_refuse(std::string_view file, const Read& read) {
     read(exact_copy(file), name);
   } catch (const Error& error) {
     const std::string message = error.what();
-    require(message.find(name) != std::string::npos, "names the file: " + message);
+    require(error.file() == name, "names the file: " + message);
     require(printable(message) == message, "is safe to print: " + message);
     require(message.size() < 4096, "is short: " + message);
   }
 }
 
 inline void check_tensor(const files::Tensor& tensor) {
-  Index size = files::item_size(tensor.dtype());
-  require(reinterpret_cast<Index>(tensor.bytes().data()) % size == 0, "the tensor is aligned");
-  for (const Index extent : tensor.shape()) size *= extent;
-  require(exact_copy(tensor.bytes().chars()).size() == size, "the bytes fill the shape");
+  const auto address = reinterpret_cast<Index>(tensor.bytes().data());
+  require(address % item_size(tensor.dtype()) == 0, "the tensor is aligned");
+  Index bits = item_bits(tensor.dtype());
+  for (const Index extent : tensor.shape()) bits *= extent;
+  require(8 * exact_copy(tensor.bytes().chars()).size() == bits, "the bytes fill the shape");
 }
 
 }  // namespace linsparse::fuzz

@@ -1,5 +1,5 @@
 #include "fuzzing.h"
-#include "io/safetensors.h"
+#include "linsparse/files/safetensors.h"
 #include "support/arithmetic.h"
 
 using namespace linsparse;

@@ -60,6 +60,13 @@ def description_seeds():
         yield json.dumps({"rank_0": flat, "rank_1": flat, "list": [1.5, True, {}]}).encode()
 
 
+def json_seeds():
+    numbers = [float("nan"), float("-inf"), 1e-6, -0.0, 2**64 - 1, 10**30, 5e-324]
+    for escaped in [True, False]:
+        value = {"z": numbers, "层": {"a": [None, True, []], "😀": "\x9b\n\\x"}}
+        yield json.dumps(value, ensure_ascii=escaped).encode("utf-8" if escaped else "utf-8-sig")
+
+
 def noise_seeds():
     random = np.random.default_rng(1)
     return [random.bytes(size) for size in range(0, 640, 10)]
@@ -71,6 +78,7 @@ if __name__ == "__main__":
         "safetensors": safetensors_seeds(),
         "dump": dump_seeds(),
         "description": description_seeds(),
+        "json": json_seeds(),
         "weight": noise_seeds(),
         "compress": noise_seeds(),
     }.items():

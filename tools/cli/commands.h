@@ -9,6 +9,7 @@ namespace linsparse::cli {
 void add_operator_commands(CLI::App& root);
 void add_codec_commands(CLI::App& root);
 void add_testing_commands(CLI::App& root);
+void add_numerics_commands(CLI::App& root);
 void add_checkpoint_commands(CLI::App& root);
 
 }  // namespace linsparse::cli

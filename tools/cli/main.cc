@@ -59,6 +59,7 @@ Exit status: 0 success, 1 a comparison or verification failed, 2 bad input or us
   add_operator_commands(root);
   add_codec_commands(root);
   add_testing_commands(root);
+  add_numerics_commands(root);
   add_checkpoint_commands(root);
 
   try {

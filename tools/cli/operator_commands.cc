@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "cli/commands.h"
+#include "cli/operand_options.h"
 #include "cli/shared_options.h"
 #include "linsparse/files/operands.h"
 #include "linsparse/files/tensor_files.h"
@@ -26,7 +27,9 @@ struct InputOptions {
   /// Returns --input-scale.
   CLI::Option* add_to(CLI::App& command) {
     CLI::Option* const scale_option =
-        command.add_option("--input-scale", scale, "A number, or a float tensor: [1] or [k]")
+        command
+            .add_option("--input-scale", scale,
+                        "For float16 x: a number, or a float tensor [1] or [k]")
             ->type_name("SCALE")
             ->check(not_empty());
     command.add_option("--input-offset", offset, "A whole number (default 0), or a tensor of them")
@@ -48,37 +51,6 @@ struct InputOptions {
   }
 };
 
-void check_operand_options(const CLI::App& command) {
-  const auto has = [&](const char* name) { return command.count(name) != 0; };
-  const auto exclude = [&](const std::string& given, std::initializer_list<const char*> names) {
-    for (const char* name : names) {
-      if (has(name))
-        throw CLI::ValidationError("expected " + given + " or " + name + ", found both");
-    }
-  };
-  if (has("CASE_DIR")) {
-    return exclude("a case folder", {"--x", "--weight", "--index", "--dense", "--bias", "--no-bias",
-                                     "--deq-scale", "--k"});
-  }
-  if (!has("--x")) {
-    throw CLI::ValidationError(
-        "expected a case folder, or --x, --weight, --index, --bias and --deq-scale");
-  }
-  if (has("--dense")) {
-    exclude("--dense", {"--weight", "--index"});
-  } else if (!has("--weight")) {
-    throw CLI::RequiredError("--weight");
-  } else if (!has("--index")) {
-    throw CLI::ValidationError("--index is required; give an uncompressed weight as --dense");
-  }
-  if (has("--no-bias")) {
-    exclude("--no-bias", {"--bias"});
-  } else if (!has("--bias")) {
-    throw CLI::ValidationError("--bias is required, or --no-bias");
-  }
-  if (!has("--deq-scale")) throw CLI::RequiredError("--deq-scale");
-}
-
 void add_run(CLI::App& root) {
   struct Arguments {
     std::string folder;
@@ -97,25 +69,12 @@ void add_run(CLI::App& root) {
   linsparse run --x floats.npy --input-scale 0.05 --input-offset -3 --dense dense.npy \
       --bias bias.npy --deq-scale deq_scale.npy -o output.npy)");
 
-  const auto add_tensor = [&](const char* name, std::string& argument, const char* help) {
-    command.add_option(name, argument, help)->type_name("TENSOR")->check(not_empty());
-  };
   command
       .add_option("CASE_DIR", given->folder,
                   "Holds x.npy, weight.npy, index.npy, bias.npy and deq_scale.npy")
       ->type_name("")
       ->check(not_empty());
-  add_tensor("--x", given->files.x, "[m, k] or [b, m, k]: int8, or float16 with --input-scale");
-  add_tensor("--weight", given->files.weight, "The compressed weight: int8 or uint8 [c]");
-  add_tensor("--index", given->files.index, "Its index, compressIdx: int8 or uint8");
-  add_tensor("--dense", given->files.weight, "int8 [n, k], in place of --weight and --index");
-  add_tensor("--bias", given->files.bias, "int32 [n] or [1, n]");
-  command.add_flag("--no-bias", "In place of --bias")->disable_flag_override();
-  add_tensor("--deq-scale", given->files.deq_scale,
-             "uint64, int64 or float32: [n], [1, n] or one for all");
-  command.add_option("--k", given->files.k, "The columns of a raw x")
-      ->type_name("K")
-      ->transform(whole_number(1));
+  add_operand_options(command, given->files);
   given->input.add_to(command);
   command.add_option("-o,--output", given->output, "The .npy file to write")
       ->type_name("FILE")
@@ -126,7 +85,15 @@ void add_run(CLI::App& root) {
   add_speed_options(command, given->options);
 
   command.callback([given, &command] {
-    check_operand_options(command);
+    if (given->folder.empty() && given->files.x.empty()) {
+      throw CLI::ValidationError(
+          "expected a case folder, or --x, --weight, --index, --bias and --deq-scale");
+    }
+    if (given->folder.empty()) {
+      require_operands(command);
+    } else {
+      exclude(command, "a case folder", kOperandOptions);
+    }
     given->files.input = given->input.read();
     files::Operands operands =
         given->folder.empty() ? load_operands(given->files) : files::load_case(given->folder);

@@ -1,4 +1,4 @@
-// compare, cases, check, replay, probe and identify.
+// compare, cases, check and replay.
 #include <fmt/format.h>
 
 #include <limits>
@@ -7,11 +7,10 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/shared_options.h"
+#include "linsparse/files/case_folders.h"
+#include "linsparse/files/dump.h"
 #include "linsparse/files/tensor_files.h"
 #include "linsparse/printable.h"
-#include "replay/case_folders.h"
-#include "replay/replay.h"
-#include "replay/reports.h"
 
 namespace linsparse::cli {
 namespace {
@@ -49,8 +48,9 @@ void add_compare(CLI::App& root) {
   };
   const auto given = std::make_shared<Arguments>();
   CLI::App& command =
-      *root.add_subcommand("compare", "Compare two float16 tensors, and show where they differ");
-  command.footer(R"(A raw .bin file without a shape takes the other tensor's.
+      *root.add_subcommand("compare", "Compare two tensors, and show where they differ");
+  command.footer(
+      R"(They are float16, int8 or int32. A raw .bin file takes the other tensor's type and shape.
 
 Examples:
   linsparse compare actual.npy expected.npy
@@ -60,14 +60,7 @@ Examples:
   given->add_to(command);
 
   command.callback([given] {
-    const auto load = [](const std::string& argument, const Shape& raw_shape) {
-      return files::load_tensor(argument, {files::Dtype::float16, raw_shape});
-    };
-    files::Tensor actual = load(given->subject, {files::kDerived});
-    files::Tensor expected = load(given->expected, {files::kDerived});
-    if (actual.rank() == 1 && expected.rank() > 1) actual = load(given->subject, expected.shape());
-    if (expected.rank() == 1 && actual.rank() > 1) expected = load(given->expected, actual.shape());
-
+    const auto [actual, expected] = files::load_alike(given->subject, given->expected);
     const Comparison comparison =
         files::compare_tensors(actual, expected, given->tolerance, given->options);
     print(given->json
@@ -163,8 +156,8 @@ Examples:
 
 void add_replay(CLI::App& root) {
   const auto given = std::make_shared<Judging>();
-  CLI::App& command = *root.add_subcommand(
-      "replay", "Rerun every LinearSparse operation in an ATB dump, and compare");
+  CLI::App& command =
+      *root.add_subcommand("replay", "Rerun the int8 operations in an ATB dump, and compare");
   command.footer(R"(Examples:
   linsparse replay msit_dump
   linsparse replay msit_dump --scale-bits 19 --json)");
@@ -179,52 +172,6 @@ void add_replay(CLI::App& root) {
       [given] { given->finish(files::replay(given->subject, given->tolerance, given->options)); });
 }
 
-void add_probe(CLI::App& root) {
-  const auto folder = std::make_shared<std::string>();
-  CLI::App& command = *root.add_subcommand(
-      "probe", "Write cases that reveal a card's rounding, and a script to run them");
-  command.footer(R"(The script has been run against a mock of torch_npu, but never on a card.
-
-Example:
-  linsparse probe -o probe && python3 probe/run_on_npu.py && linsparse identify probe)");
-  command.add_option("-o,--output", *folder, "A new or empty folder")->type_name("DIR")->required();
-  command.callback([folder] {
-    files::write_probe(*folder);
-    print(
-        fmt::format("Wrote {} cases to {}. On a machine with a card, run the {} in that folder. "
-                    "Then run `linsparse identify` on the folder.\n",
-                    probe_names().size(), printable(*folder), files::kProbeScript));
-  });
-}
-
-void add_identify(CLI::App& root) {
-  const auto given = std::make_shared<Judging>();
-  CLI::App& command =
-      *root.add_subcommand("identify", "Say which numerics explain a device's outputs");
-  command.footer(R"(The status is 1 if none that linsparse emulates does.
-
-Examples:
-  linsparse identify probe
-  linsparse identify msit_dump --json)");
-  command.add_option("DIR", given->subject, "Cases with their results, or an ATB dump")
-      ->type_name("")
-      ->required();
-  command.add_flag("--json", given->json, "Print the report as JSON");
-  add_speed_options(command, given->options);
-
-  command.callback([given] {
-    const files::Results results = files::identify_folder(given->subject, given->options);
-    print(given->json ? files::verdict_json_report(results) : files::verdict_report(results));
-    for (const files::Result& call : results.calls) {
-      if (call.verdict.outputs > 0) continue;
-      throw std::runtime_error(
-          fmt::format("{} of {} results could not be used; the first is {}: {}",
-                      results.without_evidence(), results.calls.size(), call.name, call.problem));
-    }
-    if (results.verdict.exact().empty()) throw CLI::RuntimeError();
-  });
-}
-
 }  // namespace
 
 void add_testing_commands(CLI::App& root) {
@@ -232,8 +179,6 @@ void add_testing_commands(CLI::App& root) {
   add_cases(root);
   add_check(root);
   add_replay(root);
-  add_probe(root);
-  add_identify(root);
 }
 
 }  // namespace linsparse::cli

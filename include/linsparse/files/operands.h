@@ -6,6 +6,7 @@
 
 #include "linsparse/files/path.h"
 #include "linsparse/files/tensor.h"
+#include "linsparse/identify.h"
 #include "linsparse/quantize.h"
 
 namespace linsparse::files {
@@ -28,6 +29,8 @@ struct Operands {
   CompressedView compressed() const LINSPARSE_LIFETIMEBOUND;
   /// The operator's float16 output.
   Tensor run(const Options& options = {}) const;
+  /// Which numerics explain the output that a device gave.
+  Verdict identify(const Tensor& actual, const Options& options = {}) const;
 };
 
 /// A case folder: x.npy, weight.npy, index.npy, bias.npy and deq_scale.npy.
@@ -46,6 +49,13 @@ struct OperandFiles {
 
 /// Works out the type and shape of a raw file from the other operands, where it can.
 Operands load_operands(const OperandFiles& files);
+
+/// An argument of `load_tensor`. A raw file's size and n tell whether it holds words or float32.
+Tensor load_deq_scale(const std::string& argument, std::optional<Index> n);
+
+/// As `Operands::identify`, from the int32 sums x · Wᵀ. Give no bias if they include it.
+Verdict identify_sums(const Tensor& sums, const std::optional<Tensor>& bias,
+                      const Tensor& deq_scale, const Tensor& actual, const Options& options = {});
 
 /// From a layer's tensors as checkpoints hold them. The scale is of any float type, and is rounded
 /// to float16, as the runtimes round it. The offset is int8, or whole numbers of a float type.
