@@ -42,7 +42,8 @@ def test_identify_one_call(cli, layer, tmp_path, source):
     command = ["identify", *source.split(), "--deq-scale", "deq_scale.npy", "--actual"]
     assert "--scale-bits 19" in cli(*command, "actual.bin", cwd=folder).stdout
     exact = json.loads(cli(*command, "actual.bin", "--json", cwd=folder).stdout)["verdict"]["exact"]
-    assert {(each["scale_bits"], each["accumulator"]) for each in exact} == {(19, "float32")}
+    assert exact[0]["options"] == "--scale-bits 19"
+    assert {each["scale_bits"] for each in exact} == {19}
     cli(*command, "wrong.npy", status=1, cwd=folder)
     message = cli.refuses(*command, "short.npy", cwd=folder)
     assert "short.npy: actual: expected shape [6, 192], found [5, 192]" in message
