@@ -50,8 +50,10 @@ std::set<std::string> listed_names(const Path& path) {
             excerpt(title));
   }
   std::set<std::string> names;
-  while (!rest.empty()) names.emplace(next_name());
-  names.erase("");
+  while (!rest.empty()) {
+    const std::string_view name = next_name();
+    if (name.find_first_not_of(" \t") != std::string_view::npos) names.emplace(name);
+  }
   return names;
 }
 

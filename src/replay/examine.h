@@ -18,6 +18,11 @@ void check_output(const Tensor& actual, const Shape& shape, Dtype dtype = Dtype:
 void judge(const Operands& call, const Tensor& actual, const Tolerance& tolerance,
            const Options& options, Result& result);
 
+/// The same, many times sooner, if the fast kernels' sums give every bit of `actual`. Otherwise it
+/// returns false and decides nothing. Only for outputs that those kernels cannot have made.
+bool confirm(const Operands& call, const Tensor& actual, const Tolerance& tolerance,
+             const Options& options, Result& result);
+
 /// Sets the result's comparison and outcome.
 void record(Comparison comparison, Result& result);
 

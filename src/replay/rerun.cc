@@ -77,7 +77,9 @@ Skip rerun_linear_sparse(const Operation& operation, const Parameters& given,
                       required_input(operation, 2, "bias"),
                       required_input(operation, 3, "deqScale"),
                       required_input(operation, 4, "compressIdx")};
-  judge(call, operation.output(), tolerance, options, result);
+  const Tensor actual = operation.output();
+  if (!confirm(call, actual, tolerance, options, result))
+    judge(call, actual, tolerance, options, result);
   return {};
 }
 

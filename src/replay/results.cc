@@ -6,6 +6,7 @@
 
 #include "io/blame.h"
 #include "linsparse/printable.h"
+#include "linsparse/stages.h"
 #include "replay/examine.h"
 #include "support/names.h"
 #include "support/parallel.h"
@@ -80,6 +81,25 @@ void judge(const Operands& call, const Tensor& actual, const Tolerance& toleranc
     comparison.shape = actual.shape();
     record(std::move(comparison), result);
   });
+}
+
+bool confirm(const Operands& call, const Tensor& actual, const Tolerance& tolerance,
+             const Options& options, Result& result) try {
+  check_output(actual, call.output_shape());
+  const HalfView output = actual.matrix<Half>();
+  std::vector<std::int32_t> values(actual.size());
+  const MatrixView<std::int32_t> sums(values.data(), output.rows(), output.cols());
+  accumulate(call.x.matrix<std::int8_t>(), call.compressed(), {}, sums, options);
+  const std::vector<std::uint64_t> scales = deq_scale_words(call.deq_scale);
+  const testing::Judge product(sums, call.bias.values<std::int32_t>(), scales, options);
+  Comparison comparison = product.compare(output, tolerance, options.numerics);
+  if (comparison.differing > 0) return false;
+  comparison.shape = actual.shape();
+  result.verdict = product.identify(output);
+  record(std::move(comparison), result);
+  return true;
+} catch (const Error&) {
+  return false;
 }
 
 Results examine_all(std::string_view subject, const std::vector<std::string>& names,

@@ -179,7 +179,7 @@ def test_a_tolerance_passes_and_still_names_the_numerics(cli, answered):
 @pytest.mark.parametrize(
     "resave",
     [
-        lambda text: "\ufeff" + text.replace("\n", "\r\n") + ",,,\r\n",
+        lambda text: "\ufeff" + text.replace("\n", "\r\n") + ",,,\r\n  \r\n",
         lambda text: text.replace("\n", "\r").rstrip(),
     ],
 )

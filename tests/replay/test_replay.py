@@ -67,6 +67,18 @@ def test_operations_are_reported_in_order_and_in_total(cli, dump, layer, case):
     cli("replay", dump, "--tolerance", "atb")
 
 
+def test_an_operation_gets_the_verdict_that_its_case_would(cli, dump, case, tmp_path):
+    """Whether the fast kernels confirm it, or the reference has to judge."""
+    for number, output in enumerate([case["output"], emulate(case, scale_bits=19)]):
+        operation = write_operation(dump / f"{number}_{OP}", case, output)
+        for name, array in {**case, "actual": output}.items():
+            np.save(tmp_path / f"{name}.npy", array)
+        replayed = replay(cli, operation, status=number)
+        checked = json.loads(cli("check", tmp_path, "--json", status=number).stdout)
+        assert replayed["verdict"] == checked["verdict"]
+        assert replayed["results"][0]["comparison"] == checked["results"][0]["comparison"]
+
+
 def test_newer_names_other_shapes_and_kernel_subfolders(cli, dump, case):
     folder = dump / f"7_{OP}"
     tensors = {
