@@ -1,13 +1,15 @@
 #include "checkpoint/assembly.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
-#include "checkpoint/cast.h"
+#include "checkpoint/floats.h"
 #include "format/constants.h"
 #include "linsparse/decompress.h"
 #include "support/arithmetic.h"
 #include "support/parallel.h"
+#include "support/text.h"
 
 namespace linsparse::files::checkpoint {
 namespace {
@@ -16,8 +18,18 @@ using format::kBlockCols;
 using format::kBlockRows;
 
 constexpr Index kBandBytes = Index{16} << 20;
+constexpr Index kTaskBytes = Index{1} << 16;
 
 using ByteMatrix = MatrixView<std::uint8_t>;
+
+/// Calls `body(first, count)` for runs of `items` items of `item_bytes` each, on several threads.
+template <class Body>
+void for_each_run(Index items, Index item_bytes, const Options& options, const Body& body) {
+  const Index run = std::max<Index>(1, kTaskBytes / item_bytes);
+  const Index tasks = ceil_div(items, run);
+  parallel_for_runs(tasks, thread_count(options.threads, tasks, 0.1 * items * item_bytes),
+                    [&](Index task, int) { body(task * run, std::min(run, items - task * run)); });
+}
 
 /// Fills `target` from the dense weight's bytes at (row, col), decoding only the blocks it meets.
 void decode_window(const CompressedView& weight, Index row, Index col, ByteMatrix target,
@@ -32,107 +44,142 @@ void decode_window(const CompressedView& weight, Index row, Index col, ByteMatri
   parallel_for_runs(blocks, threads, [&](Index task, int) {
     const Index block =
         (row / kBlockRows + task / across) * per_row + col / kBlockCols + task % across;
-    const BlockExtent extent = block_extent(weight.n, weight.k, block);
+    const BlockExtent held = block_extent(weight.n, weight.k, block);
     std::int8_t storage[format::kBlockBytes];
-    const MatrixView<std::int8_t> tile(storage, extent.rows, extent.cols);
+    const MatrixView<std::int8_t> tile(storage, held.rows, held.cols);
     decompress_block(weight, block, tile, options);
 
-    const Index left = std::max(col, extent.first_col);
-    const Index width = std::min(end_col, extent.first_col + extent.cols) - left;
-    const Index bottom = std::min(end_row, extent.first_row + extent.rows);
-    for (Index r = std::max(row, extent.first_row + extent.repeated_rows); r < bottom; ++r) {
-      std::memcpy(&target(r - row, left - col),
-                  &tile(r - extent.first_row, left - extent.first_col), width);
+    const Index left = std::max(col, held.first_col);
+    const Index width = std::min(end_col, held.first_col + held.cols) - left;
+    const Index bottom = std::min(end_row, held.first_row + held.rows);
+    for (Index r = std::max(row, held.first_row + held.repeated_rows); r < bottom; ++r) {
+      std::memcpy(&target(r - row, left - col), &tile(r - held.first_row, left - held.first_col),
+                  width);
     }
   });
 }
 
-/// Fills `target`, whose elements have `dtype`, from the tensor's elements at (row, col).
-void read_window(const StoredTensor& tensor, Index row, Index col, Dtype dtype, ByteMatrix target,
-                 const Options& options) {
+/// Fills `target`, whose elements have `dtype`.
+void read_slice(const Slice& slice, Dtype dtype, ByteMatrix target, const Options& options) {
+  const StoredTensor& tensor = *slice.tensor;
+  const Window& from = slice.source;
   const Index item = item_size(tensor.dtype);
   try {
     if (tensor.is_compressed()) {
-      decode_window(tensor.compressed(), row, col * item, target, options);
+      decode_window(tensor.compressed(), from.row, from.col * item, target, options);
     } else {
-      const Index stride = whole(tensor).row_bytes();
-      const Index count = target.cols() / item_size(dtype);
-      const Index rows_per_task = std::max<Index>(1, (Index{1} << 16) / target.cols());
-      const Index tasks = ceil_div(target.rows(), rows_per_task);
-      const int threads = thread_count(options.threads, tasks, 0.2 * target.rows() * target.cols());
-      parallel_for(tasks, threads, [&](Index task, int) {
-        const Index end = std::min(target.rows(), (task + 1) * rows_per_task);
-        for (Index r = task * rows_per_task; r < end; ++r) {
-          const std::uint8_t* source = tensor.bytes.data() + (row + r) * stride + col * item;
-          cast(tensor.dtype, source, dtype, &target(r, 0), count);
+      const Index stride = extent(tensor.dtype, tensor.shape).cols * item;
+      const std::uint8_t* source = tensor.bytes.data() + from.row * stride + from.col * item;
+      for_each_run(from.rows, target.cols(), options, [&](Index first, Index count) {
+        for (Index r = first; r < first + count; ++r) {
+          cast(tensor.dtype, source + r * stride, dtype, &target(r, 0), from.cols);
         }
       });
     }
   } catch (const Error& error) {
-    throw tensor.error(error);
+    if (error.status() == Status::out_of_resources) throw;
+    throw error.in(tensor.file, tensor.name);
   }
   tensor.bytes.drop_pages();
 }
 
-}  // namespace
-
-Assembly whole(const StoredTensor& tensor) {
-  Assembly assembly{tensor.dtype, tensor.shape, Axis::rows, {}};
-  assembly.slices = {{&tensor, 0, 0, assembly.rows()}};
-  return assembly;
+void fill(const Assembly& band, std::uint8_t* data, const Options& options) {
+  const Index item = item_size(band.dtype);
+  const ByteMatrix target(data, band.all().rows, band.all().cols * item);
+  if (!band.is_covered()) std::memset(data, 0, target.rows() * target.cols());
+  for (const Slice& slice : band.slices) {
+    const Window& size = slice.source;
+    read_slice(slice, band.dtype,
+               target.block(slice.row, slice.col * item, size.rows, size.cols * item), options);
+  }
 }
 
-std::vector<Band> bands(const Assembly& assembly) {
-  std::vector<Band> result;
-  if (assembly.size_in_bytes() == 0) return result;
-  const Index height =
-      std::max<Index>(1, kBandBytes / assembly.row_bytes() / kBlockRows) * kBlockRows;
-  for (Index first = 0; first < assembly.rows(); first += result.back().rows) {
-    const Index left = assembly.rows() - first;
-    result.push_back({first, left < height + kBlockRows ? left : height});
+bool band_is_zero(const Assembly& band, const Options& options) {
+  constexpr float kRoundsToZero = 0x1p-25F;
+  const Blob bytes = read_band(band, options);
+  const bool zero = is_float(band.dtype)
+                        ? peak(band.dtype, bytes.data(), band.all().area()) <= kRoundsToZero
+                        : bytes.chars().find_first_not_of('\0') == std::string_view::npos;
+  bytes.drop_pages();
+  return zero;
+}
+
+}  // namespace
+
+Window extent(Dtype dtype, const Shape& shape) {
+  const Index elements = byte_count(dtype, shape) / item_size(dtype);
+  const Index rows = shape.empty() || item_bits(dtype) < 8 ? elements : shape[0];
+  return {0, 0, rows, rows == 0 ? 0 : elements / rows};
+}
+
+bool Assembly::is_covered() const {
+  Index area = 0;
+  for (const Slice& slice : slices) area += slice.source.area();
+  return area == all().area();
+}
+
+Assembly Assembly::part(const Window& window) const {
+  Assembly result{item_bits(dtype) < 8 ? Dtype::uint8 : dtype, {window.rows, window.cols}};
+  for (const auto& [tensor, source, row, col] : slices) {
+    const Index top = std::max(row, window.row);
+    const Index left = std::max(col, window.col);
+    const Index rows = std::min(row + source.rows, window.row + window.rows) - top;
+    const Index cols = std::min(col + source.cols, window.col + window.cols) - left;
+    if (rows <= 0 || cols <= 0) continue;
+    const Window within{source.row + top - row, source.col + left - col, rows, cols};
+    result.slices.push_back({tensor, within, top - window.row, left - window.col});
   }
   return result;
 }
 
-Blob read_band(const Assembly& assembly, Band band, const Options& options) {
-  const Index row_bytes = assembly.row_bytes();
-  const Index end = band.first + band.rows;
-  for (const Slice& slice : assembly.slices) {
-    const StoredTensor& tensor = *slice.tensor;
-    if (tensor.is_compressed() || tensor.dtype != assembly.dtype) continue;
-    if (assembly.axis == Axis::rows && slice.first <= band.first &&
-        end <= slice.first + slice.count) {
-      const Index row = slice.source_first + band.first - slice.first;
-      return tensor.bytes.slice(row * row_bytes, band.rows * row_bytes);
-    }
-  }
+Assembly whole(const StoredTensor& tensor) {
+  return {tensor.dtype, tensor.shape, {{&tensor, extent(tensor.dtype, tensor.shape)}}};
+}
 
-  const auto [blob, data] = Blob::allocate(band.rows * row_bytes);
-  const ByteMatrix target(data, band.rows, row_bytes);
-  const Index item = item_size(assembly.dtype);
-  Index covered = 0;
-  for (const Slice& slice : assembly.slices) covered += slice.count;
-  if (covered < (assembly.axis == Axis::rows ? assembly.rows() : row_bytes / item)) {
-    std::memset(data, 0, blob.size());
+std::vector<Assembly> bands(const Assembly& assembly) {
+  std::vector<Assembly> result;
+  const Window all = assembly.all();
+  if (all.area() == 0) return result;
+  const Index strip_bytes = kBlockRows * all.cols * item_size(assembly.dtype);
+  const Index height = std::max<Index>(1, kBandBytes / strip_bytes) * kBlockRows;
+  for (Index first = 0; first < all.rows; first += result.back().shape[0]) {
+    const Index left = all.rows - first;
+    result.push_back(
+        assembly.part({first, 0, left < height + kBlockRows ? left : height, all.cols}));
   }
-  for (const Slice& slice : assembly.slices) {
-    const Index top = std::max(band.first, slice.first);
-    const Index bottom = std::min(end, slice.first + slice.count);
-    if (assembly.axis == Axis::cols) {
-      read_window(*slice.tensor, band.first, slice.source_first, assembly.dtype,
-                  target.block(0, slice.first * item, band.rows, slice.count * item), options);
-    } else if (top < bottom) {
-      read_window(*slice.tensor, slice.source_first + top - slice.first, 0, assembly.dtype,
-                  target.block(top - band.first, 0, bottom - top, row_bytes), options);
+  return result;
+}
+
+Blob read_band(const Assembly& band, const Options& options) {
+  if (band.slices.size() == 1 && band.is_covered() && !band.origin().is_compressed()) {
+    const StoredTensor& tensor = band.origin();
+    const Window& source = band.slices[0].source;
+    const bool is_same_type = tensor.dtype == band.dtype || item_bits(tensor.dtype) < 8;
+    if (is_same_type && source.cols == extent(tensor.dtype, tensor.shape).cols) {
+      const Index row_bytes = source.cols * item_size(tensor.dtype);
+      return tensor.bytes.slice(source.row * row_bytes, source.rows * row_bytes);
     }
   }
+  const auto [blob, data] = Blob::allocate(band.size_in_bytes());
+  fill(band, data, options);
   return blob;
 }
 
+Tensor read_tensor(const Assembly& assembly, const Options& options) {
+  auto [blob, data] = Blob::allocate(assembly.size_in_bytes());
+  for (const Assembly& band : bands(assembly)) {
+    fill(band, data, options);
+    data += band.size_in_bytes();
+  }
+  return {assembly.dtype, assembly.shape, blob};
+}
+
 bool same_bytes(const Assembly& a, const Assembly& b, const Options& options) {
-  for (const Band band : bands(a)) {
-    const Blob left = read_band(a, band, options);
-    const Blob right = read_band(b, band, options);
+  const std::vector<Assembly> left_bands = bands(a);
+  const std::vector<Assembly> right_bands = bands(b);
+  for (std::size_t i = 0; i < left_bands.size(); ++i) {
+    const Blob left = read_band(left_bands[i], options);
+    const Blob right = read_band(right_bands[i], options);
     const bool same = left.chars() == right.chars();
     left.drop_pages();
     right.drop_pages();
@@ -141,8 +188,32 @@ bool same_bytes(const Assembly& a, const Assembly& b, const Options& options) {
   return true;
 }
 
-bool is_zero(const StoredTensor& tensor, const Options& options) {
-  return same_bytes(whole(tensor), {tensor.dtype, tensor.shape, Axis::rows, {}}, options);
+bool is_zero(const Assembly& assembly, const Options& options) {
+  for (const Slice& slice : assembly.slices) {
+    const Assembly own = whole(*slice.tensor).part(slice.source);
+    const Window corner{0, 0, std::min<Index>(slice.source.rows, 16),
+                        std::min<Index>(slice.source.cols, kBlockCols)};
+    if (!band_is_zero(own.part(corner), options)) return false;
+    for (const Assembly& band : bands(own)) {
+      if (!band_is_zero(band, options)) return false;
+    }
+  }
+  return true;
+}
+
+void check_finite(const Assembly& band, const Blob& bytes, const Options& options) {
+  if (!is_float(band.dtype)) return;
+  const Index item = item_size(band.dtype);
+  for_each_run(band.all().area(), item, options, [&](Index first, Index count) {
+    if (std::isfinite(peak(band.dtype, bytes.data() + first * item, count))) return;
+    const auto value = [&](Index i) { return load_float(band.dtype, bytes.data() + i * item); };
+    while (std::isfinite(value(first))) ++first;
+    const Index cols = band.all().cols;
+    const Slice place = band.part({first / cols, first % cols, 1, 1}).slices.at(0);
+    fail_at({place.tensor->file, place.tensor->name}, Status::invalid_file,
+            "expected finite values, found {} in row {}",
+            std::isnan(value(first)) ? "NaN" : "infinity", place.source.row);
+  });
 }
 
 }  // namespace linsparse::files::checkpoint

@@ -4,50 +4,66 @@
 
 #include <vector>
 
-#include "checkpoint/checkpoint.h"
+#include "checkpoint/stored.h"
 #include "linsparse/options.h"
 
 namespace linsparse::files::checkpoint {
 
-/// The dimension along which slices are cut and joined. A vector's elements count as rows.
-enum class Axis { rows, cols };
+/// Part of a tensor, seen as a matrix: its first dimension by all the others.
+struct Window {
+  Index row = 0;
+  Index col = 0;
+  Index rows = 0;
+  Index cols = 0;
+
+  Index area() const { return rows * cols; }
+};
+
+/// All of a tensor. One whose values are packed counts as a column of bytes.
+Window extent(Dtype dtype, const Shape& shape);
 
 struct Slice {
   const StoredTensor* tensor = nullptr;  ///< May be compressed, and of another type.
-  Index source_first = 0;
-  Index first = 0;
-  Index count = 0;
+  Window source;
+  Index row = 0;  ///< Where it goes.
+  Index col = 0;
 };
 
 struct Assembly {
   Dtype dtype = Dtype::int8;
   Shape shape;
-  Axis axis = Axis::rows;
-  std::vector<Slice> slices;  ///< What none covers is zero.
+  std::vector<Slice> slices = {};  ///< They do not overlap. What none covers is zero.
 
-  Index rows() const { return shape.empty() ? 1 : shape[0]; }
-  Index size_in_bytes() const { return byte_count(dtype, shape, "tensor"); }
-  Index row_bytes() const { return rows() == 0 ? 0 : size_in_bytes() / rows(); }
+  Window all() const { return extent(dtype, shape); }
+  Index size_in_bytes() const { return byte_count(dtype, shape); }
+  bool is_covered() const;
+  Assembly as(Dtype other) const { return {other, shape, slices}; }
+  /// A matrix of what lies in `window`.
+  Assembly part(const Window& window) const;
+  /// The tensor to name in a message. Only if there are slices.
+  const StoredTensor& origin() const { return *slices.front().tensor; }
 };
 
 /// All of one tensor, in its own type.
 Assembly whole(const StoredTensor& tensor);
 
-struct Band {
-  Index first = 0;
-  Index rows = 0;
-};
-
 /// Covers the rows in order. Each band starts on a row of blocks and, if there are several, is at
 /// least one high, so bands compress to the same blocks as the whole.
-std::vector<Band> bands(const Assembly& assembly);
+std::vector<Assembly> bands(const Assembly& assembly);
 
 /// Where one stored tensor has these very bytes, returns them in place: drop their pages after use.
-Blob read_band(const Assembly& assembly, Band band, const Options& options);
+Blob read_band(const Assembly& band, const Options& options);
 
-/// For two assemblies of one type and shape.
+/// All of it, in memory of its own.
+Tensor read_tensor(const Assembly& assembly, const Options& options);
+
+/// For two assemblies of one type and size.
 bool same_bytes(const Assembly& a, const Assembly& b, const Options& options);
 
-bool is_zero(const StoredTensor& tensor, const Options& options);
+/// Floats count as float16 would hold them. Quick unless it starts with zeros.
+bool is_zero(const Assembly& assembly, const Options& options);
+
+/// Given what `read_band` made of `band`, throws if a float in it is NaN or infinite.
+void check_finite(const Assembly& band, const Blob& bytes, const Options& options);
 
 }  // namespace linsparse::files::checkpoint

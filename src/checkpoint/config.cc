@@ -1,85 +1,86 @@
 #include "checkpoint/config.h"
 
-#include <array>
 #include <cmath>
-#include <nlohmann/json.hpp>
 
-#include "io/json.h"
+#include "io/json_document.h"
 #include "support/text.h"
 
 namespace linsparse::files::checkpoint {
-namespace {
 
-struct SizeKey {
-  const char* key;
-  Index Config::*size;
-  Index limit = kMaxConfigSize;
-};
+Config::Config() : Config(rapidjson::Document(rapidjson::kObjectType)) {}
 
-constexpr std::array<SizeKey, 7> kSizeKeys{{
-    {"hidden_size", &Config::hidden_size},
-    {"intermediate_size", &Config::intermediate_size},
-    {"vocab_size", &Config::vocab_size},
-    {"num_hidden_layers", &Config::layers, kMaxLayers},
-    {"num_attention_heads", &Config::heads},
-    {"num_key_value_heads", &Config::kv_heads},
-    {"head_dim", &Config::head_dim},
-}};
+Config::Config(rapidjson::Document document)
+    : object_(std::make_shared<rapidjson::Document>(std::move(document))) {}
 
-/// Null if `object` has no such key, or is no object.
-const Json& member(const Json& object, const char* key) {
-  static const Json null;
-  const auto entry = object.find(key);
-  return entry == object.end() ? null : *entry;
+Config Config::parse(std::string_view bytes, const Path& file) {
+  rapidjson::Document document = parse_json_document(bytes, file);
+  if (!document.IsObject()) fail_at({file}, Status::invalid_file, "expected a JSON object");
+  return Config(std::move(document));
 }
 
-bool is_set(const Json& flag) { return flag == true || flag == 1; }
-
-std::string string_or_empty(const Json& value) {
-  return value.is_string() ? value.get<std::string>() : "";
+const rapidjson::Value& Config::member(const char* key) const {
+  static const rapidjson::Value null;
+  const auto entry = object_->FindMember(key);
+  return entry == object_->MemberEnd() ? null : entry->value;
 }
 
-}  // namespace
-
-Config parse_config(std::string_view bytes, const std::string& source) {
-  KeyOrder order;
-  Json json = parse_json(bytes, source, &order);
-  if (!json.is_object()) {
-    fail(Status::invalid_file, "{}: expected a JSON object, found {}", source, json.type_name());
-  }
-  Config config;
-  for (const auto& [key, size, limit] : kSizeKeys) {
-    const Json& value = member(json, key);
-    const double number = value.is_number() ? value.get<double>() : 0;
-    if (number >= 1 && number <= limit && number == std::trunc(number)) config.*size = number;
-  }
-  // The defaults are those of transformers.
-  if (member(json, "num_key_value_heads").is_null()) config.kv_heads = config.heads;
-  if (member(json, "head_dim").is_null() && config.heads > 0) {
-    config.head_dim = config.hidden_size / config.heads;
-  }
-  config.tied_embeddings = is_set(member(json, "tie_word_embeddings"));
-  config.attention_bias = is_set(member(json, "attention_bias"));
-  config.mlp_bias = is_set(member(json, "mlp_bias"));
-
-  const Json& classes = member(json, "architectures");
-  const bool has_class = classes.is_array() && !classes.empty();
-  config.architecture = string_or_empty(has_class ? classes.front() : member(json, "model_type"));
-
-  const Json& quantization = member(json, "quantization_config");
-  config.has_quantization_config = !quantization.is_null();
-  config.quant_method = string_or_empty(member(quantization, "quant_method"));
-  json.erase("quantization_config");
-  config.vllm_json = format_json(json, order);
-  return config;
+Config Config::section(const char* key) const {
+  Config inner;
+  if (member(key).IsObject()) inner.object_ = {object_, &member(key)};
+  inner.path_ = path_ + key + ".";
+  return inner;
 }
 
-void check_sizes(const Config& config) {
-  for (const auto& [key, size, limit] : kSizeKeys) {
-    if (config.*size != 0) continue;
-    fail(Status::invalid_file, "{}: {}: expected a whole number from 1 to {}", kConfigName, key,
-         limit);
-  }
+bool Config::has(const char* key) const { return !member(key).IsNull(); }
+
+Index Config::size(const char* key, Index most) const {
+  const double number = member(key).IsNumber() ? member(key).GetDouble() : 0;
+  if (number >= 1 && number <= most && number == std::trunc(number)) return number;
+  const std::string cause = text("{}{}: expected a whole number from 1 to {}", path_, key, most);
+  if (has(key)) throw Error(Status::invalid_file, cause, {kConfigName});
+  throw MissingSize(Status::invalid_file, cause + ", found none", {kConfigName});
 }
+
+bool Config::flag(const char* key, bool fallback) const {
+  const rapidjson::Value& value = member(key);
+  return value.IsNull() ? fallback : value.IsTrue() || (value.IsNumber() && value.GetDouble() != 0);
+}
+
+std::string Config::word(const char* key) const {
+  return member(key).IsString() ? std::string(json_string(member(key))) : "";
+}
+
+Index Config::length(const char* key) const {
+  return member(key).IsArray() ? member(key).Size() : 0;
+}
+
+std::string Config::architecture() const {
+  if (length("architectures") == 0) return word("model_type");
+  const rapidjson::Value& first = *member("architectures").Begin();
+  return first.IsString() ? std::string(json_string(first)) : "";
+}
+
+bool Config::disagrees(const Config& other, const char* key) const {
+  return has(key) && other.has(key) && member(key) != other.member(key);
+}
+
+Config Config::with(const char* key, std::string_view word) const {
+  rapidjson::Document copy;
+  auto& memory = copy.GetAllocator();
+  copy.CopyFrom(*object_, memory);
+  if (!copy.HasMember(key)) copy.AddMember({key, memory}, {}, memory);
+  copy[key].SetString(word.data(), word.size(), memory);
+  return Config(std::move(copy));
+}
+
+Config Config::without(const char* key) const {
+  rapidjson::Document copy;
+  copy.CopyFrom(*object_, copy.GetAllocator());
+  copy.EraseMember(key);
+  if (member("text_config").IsObject()) copy["text_config"].EraseMember(key);
+  return Config(std::move(copy));
+}
+
+std::string Config::to_json() const { return json_text(*object_); }
 
 }  // namespace linsparse::files::checkpoint

@@ -1,172 +1,270 @@
-#include "checkpoint/convert.h"
-
-#include <algorithm>
-#include <cctype>
-
+// Writing a checkpoint in another form. It refuses a damaged source, drops only what it has shown
+// to be redundant, and checks what it wrote before that appears.
 #include "checkpoint/checks.h"
 #include "checkpoint/other_files.h"
 #include "checkpoint/sharding.h"
 #include "checkpoint/strings.h"
+#include "io/folders.h"
 #include "linsparse/printable.h"
 #include "support/text.h"
 
 namespace linsparse::files::checkpoint {
 namespace {
 
-std::string lower_case(std::string word) {
-  for (char& letter : word) letter = std::tolower(static_cast<unsigned char>(letter));
-  return word;
-}
-
-[[noreturn]] void fail_source(const Checkpoint& source, std::string_view expected,
-                              std::string_view advice = "") {
-  fail(Status::invalid_file, "{}: expected {}, found {} in the {} layout{}",
-       printable(source.folder.string()), expected, excerpt(source.quant_type), name(source.layout),
-       advice);
-}
-
-Metadata merged_metadata(const Rank& rank) {
-  Metadata merged;
-  for (const auto& [file, metadata] : rank.files) merged.insert(metadata.begin(), metadata.end());
-  return merged;
-}
-
-/// Adds the source's other files to the plan, and writes it.
-Conversion finish(Plan plan, const Checkpoint& source, const Path& target, const Options& options,
-                  const Progress& progress) {
-  std::set<std::string> converted;
-  if (plan.texts.count(std::string(kConfigName)) != 0) converted.emplace(kConfigName);
-  for (const Rank& rank : source.ranks) {
-    converted.insert(rank.description_file);
-    for (const auto& [file, metadata] : rank.files) converted.insert(file);
+class Converter {
+ public:
+  Converter(const Folder& source, const Path& target, const Options& options,
+            const Progress& progress)
+      : source_(source),
+        first_(source.ranks.front()),
+        examination_(check_headers(source)),
+        options_(options),
+        meter_{progress} {
+    conversion_.target = target;
   }
-  OtherFiles others = find_other_files(source.folder, converted, target);
-  plan.copies = std::move(others.copied);
-  return {write_plan(plan, source.folder, target, options, progress), {}, others.left_out};
-}
 
-/// A file's name for the dense checkpoint, as in `…_w8a8s.safetensors` for `…_w8a8sc.safetensors`.
-std::string dense_file_name(const Checkpoint& source, const std::string& file) {
-  const std::string renamed = replaced(file, "_" + lower_case(source.quant_type),
-                                       "_" + lower_case(dense_label(source.quant_type)));
-  std::error_code ignored;
-  return std::filesystem::exists(source.folder / renamed, ignored) ? file : renamed;
-}
-
-/// vLLM builds each layer from its label, so a label that the layout cannot honour is refused.
-void check_labels_for_vllm(const Rank& rank, Faults& faults) {
-  for (const auto& [name, tensor] : rank.tensors) {
-    if (!ends_with(name, ".weight") || tensor.shape.size() != 2) continue;
-    const bool is_int8 = tensor.dtype == Dtype::int8;
-    const std::string label = dense_label(rank.label(name));
-    if (is_int8 ? label == kW8a8s : label == kFloat || (label.empty() && name == "lm_head.weight"))
-      continue;
-    faults.add(tensor.fault(
-        text("expected int8 labelled {} or a float labelled {}, found {} labelled \"{}\"", kW8a8s,
-             kFloat, files::name(tensor.dtype), excerpt(label))));
+  /// Throws unless the type is right and the source is sound, as far as quick checks can tell.
+  void admit(bool is_right_type, std::string_view expected) {
+    throw_if_any(source_.unreadable);
+    const Findings& findings = examination_.findings;
+    if (!is_right_type) {
+      fail_at({source_.path}, Status::invalid_file, "expected {}, found {} in the {} layout",
+              expected, excerpt(source_.quant_type), name(source_.layout));
+    }
+    throw_if_any(findings.damage());
+    if (first_.layers.empty())
+      fail_at({source_.path}, Status::invalid_file, "has no layer to compress");
+    check_samples(examination_, options_);
+    check_repeats(examination_, options_);
+    throw_if_any(findings.damage());
+    conversion_.cured = findings.curable();
+    for (const std::string& skipped : findings.skipped)
+      conversion_.notes.push_back("not checked: " + skipped);
   }
-}
+
+  /// Every tensor keeps its name, its file and its bytes, but that weights become dense.
+  Plan decompress_in_place() const {
+    Plan plan;
+    for (const Rank& rank : source_.ranks) {
+      std::map<std::string, OutputWeights*> outputs;
+      for (const auto& [file, metadata] : rank.files) {
+        outputs[file] = &plan.weights[dense_file_name(file)];
+        outputs[file]->metadata = metadata;
+      }
+      for (const auto& [name, tensor] : rank.tensors)
+        outputs[tensor.file]->tensors.push_back({name, whole(tensor)});
+    }
+    for (const auto& [file, description] : source_.descriptions) {
+      Description dense =
+          source_.rules().is_sharded() ? description->decompressed() : whole_description(false);
+      if (dense.has(kTypeKey)) dense.set(kTypeKey, dense_label(source_.quant_type));
+      plan.descriptions[dense_file_name(file)] = std::move(dense);
+    }
+    return plan;
+  }
+
+  /// The same for an unsharded source whose layers are to be compressed. Any family will do.
+  Plan compress_in_place() const {
+    Draft draft = start_draft(false);
+    std::vector<OutputTensor>& tensors = draft.ranks.emplace_back();
+    for (const auto& [name, tensor] : first_.tensors) {
+      tensors.push_back(
+          {name, whole(tensor), tensor.is_layer && is_sparse(source_.label(first_, name))});
+    }
+    return rules_of(Layout::modelslim).lay_out(std::move(draft));
+  }
+
+  /// Through the map.
+  Plan reshard(const Rules& rules, int tp) {
+    if (!source_.model) {
+      fail_at({source_.path}, Status::invalid_file, "cannot be laid out for {}: {}",
+              rules.traits.title, source_.why_unmapped);
+    }
+    check_tp(rules, *source_.model, tp);
+    // Runtimes build each layer from its label, and a compressed model has only these.
+    for (const std::string& layer : first_.layers) {
+      const StoredTensor& weight = first_.weight(layer);
+      const std::string label = source_.label(first_, weight.name);
+      if (dense_label(label) == dense_label(source_.quant_type)) continue;
+      fail_at({weight.file, weight.name}, Status::invalid_file,
+              "expected the label {}, found {} labelled \"{}\"", dense_label(source_.quant_type),
+              name(weight.dtype), excerpt(label));
+    }
+    Draft draft = start_draft(true);
+    shard(examination_.wholes[0], rules, tp, options_, draft, conversion_);
+    return rules.lay_out(std::move(draft));
+  }
+
+  Conversion write(const Plan& plan, const Rules& rules) && {
+    std::set<std::string> weights;
+    std::set<std::string> descriptions;
+    for (const Rank& rank : source_.ranks) {
+      for (const auto& [file, metadata] : rank.files) weights.insert(file);
+    }
+    for (const auto& [file, description] : source_.descriptions) descriptions.insert(file);
+    std::set<std::string> converted = weights;
+    converted.insert(descriptions.begin(), descriptions.end());
+    std::set<std::string> written;
+    if (plan.config) converted.insert(*written.insert(kConfigName).first);
+    for (const auto& [file, description] : plan.descriptions) written.insert(file);
+    for (const auto& [file, contents] : plan.weights) {
+      written.insert(file);
+      for (const OutputTensor& tensor : contents.tensors)
+        meter_.total += tensor.values.size_in_bytes();
+    }
+    const OtherFiles others =
+        find_other_files(source_.path, converted, written, conversion_.target);
+    meter_.total += others.bytes;
+    conversion_.left_out = others.left_out;
+    for (const auto& link : others.links) conversion_.links.push_back({link.file, link.target});
+
+    OutputDirectory output(conversion_.target, others.folder_mode);
+    copy_other_files(others, output, [&](Index bytes) { meter_.advance(bytes); });
+    for (const auto& [file, contents] : plan.weights) {
+      write_weights(contents, output.file(file), others.mode_of(weights), options_, meter_,
+                    [&, in = file](const OutputTensor& tensor, Index size) {
+                      count(rules, in, tensor, size);
+                    });
+    }
+    // Last, so that even the hidden folder that a kill leaves has no description.
+    if (plan.config)
+      write_file(output.file(kConfigName), plan.config->to_json(), others.mode_of({kConfigName}));
+    for (const auto& [file, description] : plan.descriptions) {
+      write_file(output.file(file), description.to_json(), others.mode_of(descriptions));
+    }
+    check_output(output.file(kConfigName).parent_path());
+    output.commit();
+    return std::move(conversion_);
+  }
+
+ private:
+  /// As in `…_w8a8s.safetensors` for `…_w8a8sc.safetensors`.
+  std::string dense_file_name(const std::string& file) const {
+    const std::string dense = replaced(file, "_" + lower_case(source_.quant_type),
+                                       "_" + lower_case(dense_label(source_.quant_type)));
+    return may_exist(source_.path / dense) ? file : dense;
+  }
+
+  /// The source's, made dense, with each label that it lacks or that its tensors refute. Without
+  /// `all`, only matrices get one.
+  Description whole_description(bool all) const {
+    const std::string type = dense_label(source_.quant_type);
+    Description description = first_.description->decompressed();
+    if (source_.rules().is_sharded() && !source_.rules().traits.has_source_keys) {
+      description = description.without(names_a_tensor);
+    }
+    const Whole stored = all ? Whole() : as_stored(first_);
+    const Whole& model = all ? examination_.wholes[0] : stored;
+    for (const auto& [name, values] : model.tensors) {
+      const bool is_matrix = ends_with(name, ".weight") && values.shape.size() == 2;
+      const bool is_scale = model.is_int8(layer_of(name)) && !ends_with(name, ".bias");
+      const std::string expected = values.origin().is_layer || is_scale ? type : kFloat;
+      const std::string label = description.label(name);
+      const bool is_wanted = (all || is_matrix) && !model.is_unused(name) && names_a_tensor(name);
+      const bool is_refuted =
+          is_matrix && expected == kFloat && (label == kW8a8s || label == kW8a8);
+      if ((is_wanted && label.empty()) || is_refuted) description.set(name, expected);
+    }
+    // A key for a tensor that is not there would be a fault.
+    if (!all) {
+      description = description.without([&](const std::string& key) {
+        return ends_with_any(key, {".info", ".weight_scale"}) && first_.find(key) == nullptr;
+      });
+    }
+    if (description.quant_type() != type) description.set(kTypeKey, type);
+    return description;
+  }
+
+  Draft start_draft(bool is_mapped) const {
+    Draft draft{is_mapped ? &*source_.model : nullptr, source_.config.value_or(Config()),
+                whole_description(is_mapped)};
+    for (const auto& [file, metadata] : first_.files)
+      draft.metadata.insert(metadata.begin(), metadata.end());
+    return draft;
+  }
+
+  void count(const Rules& rules, const std::string& file, const OutputTensor& tensor, Index size) {
+    const Index most = rules.most_bytes(tensor.values.dtype, tensor.values.shape);
+    if (size > most)
+      throw Error(Status::invalid_tensor_size, outgrown(size, most), {file, tensor.name});
+    conversion_.layers += 1;
+    conversion_.dense_bytes += tensor.values.size_in_bytes();
+    conversion_.compressed_bytes += size;
+  }
+
+  /// Its blocks, its floats and its repeats are sound by the way in which they were made.
+  void check_output(const Path& staged) {
+    const auto folder = open_folder(staged);
+    Examination output = check_headers(*folder);
+    check_samples(output, options_);
+    const std::vector<std::string>& notes = output.findings.notes;
+    conversion_.notes.insert(conversion_.notes.end(), notes.begin(), notes.end());
+    if (output.findings.faults().empty()) return;
+    fail_at({conversion_.target}, Status::invalid_file,
+            "was not written, since it would have this fault: {}",
+            report(output.findings.faults().front()));
+  }
+
+  const Folder& source_;
+  const Rank& first_;
+  Examination examination_;
+  const Options& options_;
+  Meter meter_;
+  Conversion conversion_;
+};
 
 }  // namespace
-
-Conversion decompress_checkpoint(const Checkpoint& source, const Path& target,
-                                 const Options& options, const Progress& progress) {
-  source.unreadable.throw_if_any();
-  if (!is_compressed(source.quant_type)) fail_source(source, "W8A8SC or W16A16SC");
-  check_structure(source).throw_if_any();
-
-  Plan plan;
-  for (const Rank& rank : source.ranks) {
-    std::map<std::string, OutputWeights*> outputs;
-    for (const auto& [file, metadata] : rank.files) {
-      outputs[file] = &plan.weights[dense_file_name(source, file)];
-      outputs[file]->metadata = metadata;
-    }
-    for (const auto& [name, tensor] : rank.tensors) {
-      outputs[tensor.file]->tensors.push_back({name, whole(tensor)});
-    }
-  }
-  for (const auto& [file, description] : source.descriptions) {
-    plan.texts[dense_file_name(source, file)] = description.decompressed().to_json();
-  }
-  return finish(std::move(plan), source, target, options, progress);
-}
-
-Conversion compress_for_modelslim(const Checkpoint& source, const Path& target,
-                                  const Options& options, const Progress& progress) {
-  source.unreadable.throw_if_any();
-  if (source.is_sharded() || (source.quant_type != kW8a8s && source.quant_type != kW16a16s)) {
-    fail_source(
-        source, "an unsharded W8A8S or W16A16S checkpoint",
-        source.layout == Layout::vllm_ascend ? "; to reshard it, give --layout vllm --tp N" : "");
-  }
-  check_structure(source).throw_if_any();
-  const Rank& rank = source.ranks.front();
-
-  std::vector<std::string> layers;
-  std::set<std::string> compressed;
-  for (const std::string& layer : rank.layers) {
-    if (!is_compressed(compressed_label(rank.label(layer + ".weight")))) continue;
-    layers.push_back(layer);
-    compressed.insert(layer + ".weight");
-  }
-  if (layers.empty()) fail_source(source, "a layer to compress", ", with no such layer");
-
-  const std::string type = compressed_label(source.quant_type);
-  Plan plan;
-  OutputWeights& weights =
-      plan.weights[text("quant_model_weight_{}.safetensors", lower_case(type))];
-  weights.metadata = merged_metadata(rank);
-  for (const auto& [name, tensor] : rank.tensors) {
-    weights.tensors.push_back({name, whole(tensor), compressed.count(name) != 0});
-  }
-  const Description& description = rank.description.value();
-  const std::string file = description.has_version()
-                               ? std::string(kDescriptionName)
-                               : text("quant_model_description_{}.json", lower_case(type));
-  plan.texts[file] = description.compressed(layers, type).to_json();
-  return finish(std::move(plan), source, target, options, progress);
-}
-
-Conversion compress_for_vllm(const Checkpoint& source, const Path& target, int tp,
-                             const Options& options, const Progress& progress) {
-  source.unreadable.throw_if_any();
-  if (dense_label(source.quant_type) != kW8a8s ||
-      (source.is_sharded() && source.layout != Layout::vllm_ascend)) {
-    fail_source(source, "W8A8S or W8A8SC, unsharded or in the vllm-ascend layout");
-  }
-  if (!source.config) {
-    fail(Status::invalid_file, "{}: is missing, and the vllm-ascend layout needs it",
-         printable((source.folder / kConfigName).string()));
-  }
-  if (!is_known_architecture(*source.config)) {
-    fail(Status::invalid_file, "{}: expected the architecture Llama, Qwen2 or Qwen3, found \"{}\"",
-         kConfigName, excerpt(source.config->architecture));
-  }
-  check_shardable(*source.config, tp);
-  check_shardable(*source.config, source.tp);
-  Faults faults = check_structure(source);
-  faults.throw_if_any();
-  const Rank& first = source.ranks.front();
-  if (first.layers.empty()) fail_source(source, "a layer to compress", ", with no such layer");
-  const WholeModel model = locate_model(source, options, faults);
-  check_labels_for_vllm(first, faults);
-  faults.throw_if_any();
-
-  Plan plan;
-  for (int rank = 0; rank < tp; ++rank) {
-    OutputWeights& weights = plan.weights[rank_location(Layout::vllm_ascend, rank, tp)];
-    weights.metadata = merged_metadata(first);
-    for (const LocatedSlot& located : model.slots) {
-      weights.tensors.push_back(
-          {located.slot.name, located.cut(rank, tp), located.slot.is_quantised_weight()});
-    }
-  }
-  plan.texts[std::string(kDescriptionName)] = first.description.value().for_vllm().to_json();
-  plan.texts[std::string(kConfigName)] = source.config->vllm_json;
-  Conversion conversion = finish(std::move(plan), source, target, options, progress);
-  conversion.dropped_tensors = model.dropped;
-  return conversion;
-}
-
 }  // namespace linsparse::files::checkpoint
+
+namespace linsparse::files {
+
+Conversion Checkpoint::compress(const Path& target, std::optional<Layout> layout,
+                                std::optional<int> tp, const Options& options,
+                                const Progress& progress) const {
+  using namespace checkpoint;
+  check_options(options);
+  const bool is_sharded = folder_->rules().is_sharded();
+  const Layout chosen = layout.value_or(tp && is_sharded ? folder_->layout : Layout::modelslim);
+  if (chosen == Layout::huggingface || chosen == Layout::vllm_mindspore) {
+    fail(Status::invalid_param, "layout: expected modelslim, vllm or mindie, found {}",
+         name(chosen));
+  }
+  const Rules& rules = rules_of(chosen);
+  if (tp && (*tp < 1 || *tp > kMaxRanks)) {
+    fail(Status::invalid_param, "tp: expected 1 to {}, found {}", kMaxRanks, *tp);
+  }
+  if (tp.value_or(1) > 1 && !rules.is_sharded()) {
+    fail(Status::invalid_param,
+         "--tp: needs --layout vllm or mindie, as msModelSlim's export is not sharded");
+  }
+
+  Converter converter(*folder_, target, options, progress);
+  const std::string& type = quant_type();
+  if (!is_sharded && !rules.is_sharded()) {
+    converter.admit(is_sparse(type) && !is_compressed(type), "W8A8S or W16A16S");
+    return std::move(converter).write(converter.compress_in_place(), rules);
+  }
+  const bool holds_half = rules.traits.holds_half;
+  converter.admit(holds_half ? is_sparse(type) : dense_label(type) == kW8a8s,
+                  holds_half ? "W8A8S, W8A8SC, W16A16S or W16A16SC" : "W8A8S or W8A8SC");
+  const Plan plan = converter.reshard(rules, tp.value_or(1));
+  return std::move(converter).write(plan, rules);
+}
+
+Conversion Checkpoint::decompress(const Path& target, std::optional<Layout> layout,
+                                  const Options& options, const Progress& progress) const {
+  using namespace checkpoint;
+  check_options(options);
+  if (layout && layout != Layout::huggingface) {
+    fail(Status::invalid_param, "layout: expected huggingface or none, found {}", name(*layout));
+  }
+  Converter converter(*folder_, target, options, progress);
+  const Rules& rules = rules_of(Layout::huggingface);
+  const bool unshards = layout && folder_->rules().is_sharded();
+  converter.admit(unshards ? is_sparse(quant_type()) : is_compressed(quant_type()),
+                  "W8A8SC or W16A16SC");
+  const Plan plan = unshards ? converter.reshard(rules, 1) : converter.decompress_in_place();
+  return std::move(converter).write(plan, rules);
+}
+
+}  // namespace linsparse::files

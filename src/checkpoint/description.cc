@@ -2,34 +2,12 @@
 
 #include <algorithm>
 #include <map>
-#include <nlohmann/json.hpp>
 
 #include "checkpoint/strings.h"
+#include "io/json_document.h"
 #include "support/text.h"
 
 namespace linsparse::files::checkpoint {
-namespace {
-
-constexpr const char* kTypeKey = "model_quant_type";
-
-std::string rank_key(int rank) { return text("rank_{}", rank); }
-
-void decompress_entries(Json& entries) {
-  for (auto entry = entries.begin(); entry != entries.end();) {
-    const std::string& key = entry.key();
-    const bool compressed = entry->is_string() && is_compressed(entry->get<std::string>());
-    if ((compressed && ends_with_any(key, {".index", ".info"})) ||
-        ends_with(key, ".weight.outdim")) {
-      entry = entries.erase(entry);
-      continue;
-    }
-    if (compressed) *entry = dense_label(entry->get<std::string>());
-    if (entry->is_object() && starts_with(key, "rank_")) decompress_entries(*entry);
-    ++entry;
-  }
-}
-
-}  // namespace
 
 bool is_compressed(std::string_view label) { return label == kW8a8sc || label == kW16a16sc; }
 
@@ -41,53 +19,90 @@ std::string compressed_label(std::string_view label) {
   return std::string(label == kW8a8s ? kW8a8sc : label == kW16a16s ? kW16a16sc : label);
 }
 
-Description Description::parse(std::string_view bytes, const std::string& source) {
-  KeyOrder order;
-  Json entries = parse_json(bytes, source, &order);
-  if (!entries.is_object()) {
-    fail(Status::invalid_file, "{}: expected a JSON object, found {}", source, entries.type_name());
-  }
-  Description description;
-  description.order_ = std::make_shared<KeyOrder>(std::move(order));
-  return description.with_entries(std::move(entries));
+bool names_a_tensor(std::string_view key) {
+  return ends_with_any(
+      key, {".weight", ".bias", ".index", ".info", ".deq_scale", ".quant_bias", ".input_scale",
+            ".input_offset", ".weight_scale", ".weight_offset", ".inv_freq"});
 }
 
-Description Description::with_entries(Json entries) const {
-  Description result = *this;
-  result.entries_ = std::make_shared<Json>(std::move(entries));
-  return result;
+bool is_description_name(std::string_view file_name) {
+  return (starts_with(file_name, "quant_model_description") && ends_with(file_name, ".json")) ||
+         file_name == "quantization_description.json";
+}
+
+Description Description::parse(std::string_view bytes, const Path& file) {
+  const auto document = std::make_shared<rapidjson::Document>(parse_json_document(bytes, file));
+  if (!document->IsObject()) fail_at({file}, Status::invalid_file, "expected a JSON object");
+  return from(document);
+}
+
+Description Description::from(const Parsed& object) {
+  Description description;
+  for (const auto& entry : object->GetObject()) {
+    const std::string key(json_string(entry.name));
+    if (entry.value.IsString()) {
+      description.set(key, std::string(json_string(entry.value)));
+    } else if (entry.value.IsInt64()) {
+      description.set_number(key, entry.value.GetInt64());
+    } else {
+      description.put(key, Parsed(object, &entry.value));
+    }
+  }
+  return description;
+}
+
+void Description::put(const std::string& key, Value value) {
+  const auto [place, is_new] = places_.try_emplace(key, entries_.size());
+  if (is_new) entries_.emplace_back(key, Value());
+  entries_[place->second].second = std::move(value);
+  mentions_norm_bias_ |= contains(key, "norm.bias");
+}
+
+template <class T>
+const T* Description::find(const std::string& key) const {
+  const auto place = places_.find(key);
+  return place == places_.end() ? nullptr : std::get_if<T>(&entries_[place->second].second);
+}
+
+const Description::Parsed* Description::nested(int rank) const {
+  const auto* value = find<Parsed>(text("rank_{}", rank));
+  return value != nullptr && (*value)->IsObject() ? value : nullptr;
 }
 
 Description Description::of_rank(int rank) const {
-  const auto nested = entries_->find(rank_key(rank));
-  Description result = *this;
-  if (nested != entries_->end() && nested->is_object()) result.entries_ = {entries_, &*nested};
-  return result;
+  if (nested(rank) == nullptr) return *this;
+  Description inner = from(*nested(rank));
+  for (const std::string& key : inner.labelled_keys()) inner.set(key, upper_case(inner.label(key)));
+  return inner;
 }
 
 int Description::nested_ranks() const {
   int count = 0;
-  while (of_rank(count).entries_ != entries_) ++count;
+  while (nested(count) != nullptr) ++count;
   return count;
 }
 
 std::string Description::label(const std::string& key) const {
-  const auto entry = entries_->find(key);
-  return entry != entries_->end() && entry->is_string() ? entry->get<std::string>() : "";
+  const auto* value = find<std::string>(key);
+  return value == nullptr ? "" : *value;
+}
+
+Index Description::number(const std::string& key) const {
+  const auto* value = find<Index>(key);
+  return value == nullptr ? 0 : *value;
 }
 
 std::vector<std::string> Description::labelled_keys() const {
   std::vector<std::string> keys;
-  for (const auto& entry : entries_->items()) {
-    if (entry.value().is_string()) keys.push_back(entry.key());
+  for (const auto& [key, value] : entries_) {
+    if (std::holds_alternative<std::string>(value)) keys.push_back(key);
   }
   return keys;
 }
 
 std::string Description::quant_type() const {
   if (std::string type = label(kTypeKey); !type.empty()) return type;
-  if (nested_ranks() > 0) return of_rank(0).quant_type();
-  std::map<std::string, Index> counts{{std::string(kFloat), 0}};
+  std::map<std::string, Index> counts{{kFloat, 0}};
   for (const std::string& key : labelled_keys()) {
     if (ends_with(key, ".weight") && label(key) != kFloat) ++counts[label(key)];
   }
@@ -95,45 +110,49 @@ std::string Description::quant_type() const {
   return std::max_element(counts.begin(), counts.end(), rarer)->first;
 }
 
-Index Description::outdim(const std::string& layer) const {
-  const auto entry = entries_->find(layer + ".weight.outdim");
-  return entry != entries_->end() && entry->is_number_integer() ? entry->get<Index>() : 0;
+std::string Description::file_name() const {
+  return has_version() ? kDescriptionName
+                       : text("quant_model_description_{}.json", lower_case(quant_type()));
 }
 
-bool Description::has_version() const {
-  return entries_->contains("version") && label("version") != "0.0.0";
-}
-
-Description Description::compressed(const std::vector<std::string>& layers,
-                                    std::string_view quant_type) const {
-  Json entries = *entries_;
-  entries[kTypeKey] = quant_type;
-  for (const std::string& layer : layers) {
-    const std::string compressed = compressed_label(label(layer + ".weight"));
-    for (const char* suffix : {".weight", ".index", ".info"}) entries[layer + suffix] = compressed;
+Description Description::without(const std::function<bool(const std::string&)>& unwanted) const {
+  Description rest;
+  for (const auto& [key, value] : entries_) {
+    if (!unwanted(key)) rest.put(key, value);
   }
-  return with_entries(std::move(entries));
+  return rest;
 }
 
 Description Description::decompressed() const {
-  Json entries = *entries_;
-  decompress_entries(entries);
-  return with_entries(std::move(entries));
-}
-
-Description Description::for_vllm() const {
-  Json entries = *entries_;
-  decompress_entries(entries);
-  for (const auto& entry : entries.items()) {
-    if (ends_with(entry.key(), ".weight") && entry.value() == Json(kW8a8s)) {
-      entry.value() = kW8a8sc;
-    }
+  Description dense = without([&](const std::string& key) {
+    return ends_with_any(key, {".weight.outdim", ".weight.shape", ".index.shape"}) ||
+           (ends_with_any(key, {".index", ".info"}) && is_sparse(upper_case(label(key))));
+  });
+  for (const std::string& key : dense.labelled_keys()) dense.set(key, dense_label(label(key)));
+  for (int rank = 0; nested(rank) != nullptr; ++rank) {
+    rapidjson::Document inner = from(*nested(rank)).decompressed().to_document();
+    dense.put(text("rank_{}", rank), std::make_shared<rapidjson::Document>(std::move(inner)));
   }
-  entries[kTypeKey] = kW8a8sc;
-  entries["version"] = "1.0.0";
-  return with_entries(std::move(entries));
+  return dense;
 }
 
-std::string Description::to_json() const { return format_json(*entries_, *order_); }
+rapidjson::Document Description::to_document() const {
+  rapidjson::Document document(rapidjson::kObjectType);
+  auto& memory = document.GetAllocator();
+  for (const auto& [key, value] : entries_) {
+    rapidjson::Value copy;
+    if (const auto* word = std::get_if<std::string>(&value)) {
+      copy.SetString(word->data(), word->size(), memory);
+    } else if (const auto* integer = std::get_if<Index>(&value)) {
+      copy.SetInt64(*integer);
+    } else {
+      copy.CopyFrom(*std::get<Parsed>(value), memory);
+    }
+    document.AddMember(rapidjson::Value(key.data(), key.size(), memory), std::move(copy), memory);
+  }
+  return document;
+}
+
+std::string Description::to_json() const { return json_text(to_document()); }
 
 }  // namespace linsparse::files::checkpoint

@@ -1,56 +1,52 @@
 #include "checkpoint/plan.h"
 
-#include <algorithm>
 #include <deque>
 #include <utility>
 
-#include "checkpoint/layers.h"
 #include "checkpoint/strings.h"
-#include "io/input.h"
 #include "linsparse/blocks.h"
 #include "linsparse/compress.h"
-#include "support/arithmetic.h"
+#include "linsparse/files/weights.h"
 #include "support/parallel.h"
+#include "support/text.h"
 
 namespace linsparse::files::checkpoint {
 namespace {
 
-constexpr Index kCopyBytes = Index{16} << 20;
+constexpr Index kStepBytes = Index{16} << 20;
 
-/// Appends a band's index entries, for a band whose bytes start at `offset` in the weight.
-void append_entries(const std::vector<std::int8_t>& entries, Index offset,
-                    std::vector<std::uint64_t>& index) {
-  for (std::size_t i = 0; i < entries.size(); i += kEntryBytes) {
-    const auto entry = read_word<std::uint64_t>(&entries[i]);
-    index.push_back(entry + (static_cast<std::uint64_t>(offset / 128) << 32));
-  }
+Index row_bytes(const Assembly& values) { return values.all().cols * item_size(values.dtype); }
+
+/// Refuses, by name and before any work, a weight that the format cannot hold.
+void add_to_header(const OutputTensor& tensor, std::vector<PlannedTensor>& header) try {
+  const auto& [name, values, compress] = tensor;
+  if (!compress) return header.push_back({name, values.dtype, values.shape});
+  const Index index_bytes = index_size(values.shape[0], row_bytes(values));
+  header.push_back({name, Dtype::int8, std::nullopt});
+  header.push_back({layer_of(name) + ".index", Dtype::int8, Shape{index_bytes}});
+  header.push_back({layer_of(name) + ".info", Dtype::int64, Shape{kInfoSize}});
+} catch (const Error& error) {
+  throw error.in("", tensor.name);
 }
 
-std::vector<PlannedTensor> header_plan(const OutputWeights& weights) {
-  std::vector<PlannedTensor> plan;
-  for (const auto& [name, values, compress] : weights.tensors) {
-    if (!compress) {
-      plan.push_back({name, values.dtype, values.shape});
-      continue;
-    }
-    const Index blocks = block_count(values.rows(), values.row_bytes());
-    plan.push_back({name, Dtype::int8, std::nullopt});
-    plan.push_back({layer_of(name) + ".index", Dtype::int8, Shape{blocks * kEntryBytes}});
-    plan.push_back({layer_of(name) + ".info", Dtype::int64, Shape{5}});
-  }
-  return plan;
+std::vector<PlannedTensor> header_of(const std::vector<OutputTensor>& tensors) {
+  std::vector<PlannedTensor> header;
+  for (const OutputTensor& tensor : tensors) add_to_header(tensor, header);
+  return header;
 }
 
 /// Works in steps: one thread writes the last step's bytes, while the others make the next. Plain
 /// tensors go along with the compressed ones, since copying them on their own leaves cores idle.
 class WeightsWriter {
  public:
-  WeightsWriter(const Path& path, const OutputWeights& weights, const Options& options,
-                const std::function<void(Index)>& advance)
-      : file_(path, header_plan(weights), weights.metadata), options_(options), advance_(advance) {
+  WeightsWriter(const OutputWeights& weights, const Path& path, Permissions most,
+                const Options& options, Meter& meter)
+      : file_(path, header_of(weights.tensors), weights.metadata, most),
+        options_(options),
+        meter_(meter) {
     for (const OutputTensor& tensor : weights.tensors) {
       if (tensor.compress) continue;
-      for (const Band band : bands(tensor.values)) plain_.emplace_back(&tensor, band);
+      for (Assembly& band : bands(tensor.values)) plain_.emplace_back(tensor.name, std::move(band));
     }
   }
 
@@ -58,33 +54,39 @@ class WeightsWriter {
   Index write_compressed(const OutputTensor& tensor) {
     const Assembly& values = tensor.values;
     const Mode mode = values.dtype == Dtype::int8 ? Mode::low : Mode::high;
-    std::vector<std::uint64_t> index;
+    std::vector<std::int8_t> index;
     Index size = 0;
-    for (const Band band : bands(values)) {
+    for (const Assembly& band : bands(values)) {
       step([&] {
-        const Blob dense = read_band(values, band, options_);
+        const Blob dense = read(band);
         const auto* data = reinterpret_cast<const std::int8_t*>(dense.data());
-        Compressed compressed = compress({data, band.rows, values.row_bytes()}, mode, options_);
+        Compressed compressed = compress({data, band.shape[0], row_bytes(band)}, mode, options_);
         dense.drop_pages();
-        append_entries(compressed.index, size, index);
+        append_index_entries(compressed.index, size, index);
         size += static_cast<Index>(compressed.weight.size());
         made_.emplace_back(tensor.name, Blob::adopt(std::move(compressed.weight)));
         return dense.size() + make_plain(dense.size());
       });
     }
-    const std::vector<std::int64_t> info{8, 8, values.row_bytes(), values.rows(), 1};
     made_.emplace_back(layer_of(tensor.name) + ".index", Blob::adopt(std::move(index)));
-    made_.emplace_back(layer_of(tensor.name) + ".info", Blob::adopt(info));
+    made_.emplace_back(layer_of(tensor.name) + ".info",
+                       make_info(values.dtype, values.shape).bytes());
     return size;
   }
 
   /// Writes what is left of the plain tensors, and the header.
   void finish() {
-    while (!plain_.empty() || !made_.empty()) step([&] { return make_plain(kCopyBytes); });
+    while (!plain_.empty() || !made_.empty()) step([&] { return make_plain(kStepBytes); });
     file_.commit();
   }
 
  private:
+  Blob read(const Assembly& band) const {
+    Blob bytes = read_band(band, options_);
+    check_finite(band, bytes, options_);
+    return bytes;
+  }
+
   /// `make` adds to `made_`, and returns how many dense bytes that took.
   void step(const std::function<Index()>& make) {
     constexpr double kNanoseconds = 1e6;
@@ -101,15 +103,14 @@ class WeightsWriter {
         bytes.drop_pages();
       }
     });
-    advance_(bytes_made);
+    meter_.advance(bytes_made);
   }
 
   /// Takes whole bands until `wanted` bytes are reached, and returns their size.
   Index make_plain(Index wanted) {
     Index size = 0;
     for (; size < wanted && !plain_.empty(); plain_.pop_front()) {
-      const auto& [tensor, band] = plain_.front();
-      made_.emplace_back(tensor->name, read_band(tensor->values, band, options_));
+      made_.emplace_back(plain_.front().first, read(plain_.front().second));
       size += made_.back().second.size();
     }
     return size;
@@ -117,73 +118,38 @@ class WeightsWriter {
 
   SafetensorsWriter file_;
   const Options& options_;
-  const std::function<void(Index)>& advance_;
-  std::deque<std::pair<const OutputTensor*, Band>> plain_;
+  Meter& meter_;
+  std::deque<std::pair<std::string, Assembly>> plain_;
   std::vector<std::pair<std::string, Blob>> made_;
 };
 
-void copy_file(const Blob& bytes, const Path& target, const std::function<void(Index)>& advance) {
-  OutputFile file(target);
-  for (Index offset = 0; offset < bytes.size(); offset += kCopyBytes) {
-    const Blob piece = bytes.slice(offset, std::min(kCopyBytes, bytes.size() - offset));
-    file.write(Bytes(piece));
-    piece.drop_pages();
-    advance(piece.size());
-  }
-  file.commit();
-}
-
-/// Refuses, by name and before any work, a weight that the format cannot hold.
-void check_compressible(const std::string& file, const OutputTensor& tensor) {
-  try {
-    block_count(tensor.values.rows(), tensor.values.row_bytes());
-  } catch (const Error& error) {
-    throw FaultError(error.status(), {file, tensor.name, error.what()});
-  }
-}
-
 }  // namespace
 
-Written write_plan(const Plan& plan, const Path& source, const Path& target, const Options& options,
-                   const Progress& progress) {
-  Index total = 0;
-  for (const std::string& file : plan.copies) total += InputFile(source / file).bytes().size();
-  for (const auto& [file, weights] : plan.weights) {
-    for (const OutputTensor& tensor : weights.tensors) {
-      if (tensor.compress) check_compressible(file, tensor);
-      total += tensor.values.size_in_bytes();
-    }
+void Plan::add_files(const std::string& stem, std::vector<OutputTensor> tensors,
+                     const Metadata& metadata) {
+  std::vector<std::vector<OutputTensor>> files;
+  while (!tensors.empty()) {
+    Index room = SafetensorsWriter::count_fitting(header_of(tensors), metadata);
+    auto end = tensors.begin();
+    while (end != tensors.end() && (room -= end->compress ? 3 : 1) >= 0) ++end;
+    end = std::max(end, tensors.begin() + 1);
+    files.emplace_back(std::make_move_iterator(tensors.begin()), std::make_move_iterator(end));
+    tensors.erase(tensors.begin(), end);
   }
-  Index done = 0;
-  const std::function<void(Index)> advance = [&](Index bytes) {
-    if (progress) progress(done += bytes, total);
-  };
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    const std::string number =
+        files.size() == 1 ? "" : text("-{:05}-of-{:05}", i + 1, files.size());
+    weights[stem + number + ".safetensors"] = {metadata, std::move(files[i])};
+  }
+}
 
-  OutputDirectory folder(target);
-  for (const std::string& file : plan.copies) {
-    copy_file(InputFile(source / file).bytes(), folder.file(file), advance);
+void write_weights(const OutputWeights& weights, const Path& path, Permissions most,
+                   const Options& options, Meter& meter, const OnCompressed& on_compressed) {
+  WeightsWriter writer(weights, path, most, options, meter);
+  for (const OutputTensor& tensor : weights.tensors) {
+    if (tensor.compress) on_compressed(tensor, writer.write_compressed(tensor));
   }
-  Written written;
-  for (const auto& [file, weights] : plan.weights) {
-    WeightsWriter writer(folder.file(file), weights, options, advance);
-    for (const OutputTensor& tensor : weights.tensors) {
-      if (!tensor.compress) continue;
-      const Index size = writer.write_compressed(tensor);
-      const Index dense_size = tensor.values.size_in_bytes();
-      if (size > dense_size) {
-        throw FaultError(Status::invalid_tensor_size,
-                         {file, tensor.name, outgrown(size, dense_size)});
-      }
-      written.layers += 1;
-      written.dense_bytes += dense_size;
-      written.compressed_bytes += size;
-    }
-    writer.finish();
-  }
-  // Last, so that even the hidden folder that a kill leaves has no description.
-  for (const auto& [file, contents] : plan.texts) write_file(folder.file(file), contents);
-  folder.commit();
-  return written;
+  writer.finish();
 }
 
 }  // namespace linsparse::files::checkpoint

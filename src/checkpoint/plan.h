@@ -1,12 +1,16 @@
-// A checkpoint that is yet to be written, and the writing.
+// A checkpoint that is yet to be written, and the writing of its weights.
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "checkpoint/assembly.h"
-#include "linsparse/files/progress.h"
+#include "checkpoint/config.h"
+#include "checkpoint/description.h"
+#include "checkpoint/meter.h"
+#include "io/safetensors.h"
 
 namespace linsparse::files::checkpoint {
 
@@ -21,21 +25,22 @@ struct OutputWeights {
   std::vector<OutputTensor> tensors;
 };
 
-/// Paths are relative to the two folders.
+/// Paths are relative to the target.
 struct Plan {
   std::map<std::string, OutputWeights> weights;
-  std::map<std::string, std::string> texts;
-  std::vector<std::string> copies;
+  std::map<std::string, Description> descriptions;
+  std::optional<Config> config;  ///< None if the source's is copied.
+
+  /// Adds `stem`.safetensors or, if one header cannot hold the tensors, several numbered files.
+  void add_files(const std::string& stem, std::vector<OutputTensor> tensors,
+                 const Metadata& metadata);
 };
 
-struct Written {
-  Index layers = 0;  ///< Those that were compressed, counted on each rank.
-  Index dense_bytes = 0;
-  Index compressed_bytes = 0;
-};
+/// Takes each weight once it is compressed, and its size.
+using OnCompressed = std::function<void(const OutputTensor& tensor, Index size)>;
 
-/// `target` appears whole or not at all.
-Written write_plan(const Plan& plan, const Path& source, const Path& target, const Options& options,
-                   const Progress& progress);
+/// Throws for a block that does not decode, and for a float that is not finite.
+void write_weights(const OutputWeights& weights, const Path& path, Permissions most,
+                   const Options& options, Meter& meter, const OnCompressed& on_compressed);
 
 }  // namespace linsparse::files::checkpoint

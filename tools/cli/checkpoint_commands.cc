@@ -1,62 +1,61 @@
 // linsparse checkpoint inspect, verify, decompress and compress.
 #include <memory>
+#include <optional>
 
-#include "checkpoint/report.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/progress_bar.h"
 #include "cli/shared_options.h"
+#include "linsparse/files/checkpoint.h"
 
 namespace linsparse::cli {
 namespace {
 
-using files::checkpoint::Checkpoint;
+using files::Checkpoint;
 
 struct CheckpointArguments {
   std::string source;
   std::string target;
+  std::optional<std::string> against;
   bool json = false;
-  std::string layout;
-  int tp = 0;
+  std::optional<std::string> layout;
+  std::optional<int> tp;
   Options options;
+
+  std::optional<files::Layout> parsed_layout() const {
+    return layout ? std::optional(files::parse_layout(*layout)) : std::nullopt;
+  }
 };
 
 void inspect_checkpoint(const CheckpointArguments& given) {
-  const Checkpoint source = files::checkpoint::open(given.source);
-  print(given.json ? inspection_json(source) : inspection_text(source));
-  source.unreadable.throw_if_any();
+  const Checkpoint source = Checkpoint::open_damaged(given.source);
+  const files::Inspection inspection = source.inspect();
+  print(given.json ? json_report(inspection) : report(inspection));
+  source.check_readable();
 }
 
 void verify_checkpoint(const CheckpointArguments& given) {
-  const Checkpoint source = files::checkpoint::open(given.source);
-  const auto result =
-      with_progress([&](const auto& progress) { return verify(source, given.options, progress); });
-  print(given.json ? verification_json(source, result) : verification_text(source, result));
-  if (!result.faults.list().empty()) throw CLI::RuntimeError();
+  const Checkpoint source = Checkpoint::open_damaged(given.source);
+  const files::Verification result = with_progress([&](const auto& progress) {
+    if (!given.against) return source.verify(given.options, progress);
+    return source.verify_against(Checkpoint::open_damaged(*given.against), given.options, progress);
+  });
+  print(given.json ? json_report(result) : report(result));
+  if (!result.ok()) throw CLI::RuntimeError();
 }
 
 void decompress_source(const CheckpointArguments& given) {
-  const Checkpoint source = files::checkpoint::open(given.source);
-  const auto conversion = with_progress([&](const auto& progress) {
-    return decompress_checkpoint(source, given.target, given.options, progress);
-  });
-  print(conversion_text(conversion, given.target));
+  const Checkpoint source(given.source);
+  print(report(with_progress([&](const auto& progress) {
+    return source.decompress(given.target, given.parsed_layout(), given.options, progress);
+  })));
 }
 
 void compress_source(const CheckpointArguments& given) {
-  const Checkpoint source = files::checkpoint::open(given.source);
-  const bool reshards = given.tp != 0 && source.layout == files::checkpoint::Layout::vllm_ascend;
-  const bool for_vllm = given.layout.empty() ? reshards : given.layout == "vllm";
-  if (given.tp != 0 && !for_vllm) {
-    throw CLI::ValidationError("--tp",
-                               "needs --layout vllm, as msModelSlim's export is not sharded");
-  }
-  const auto conversion = with_progress([&](const auto& progress) {
-    return for_vllm ? compress_for_vllm(source, given.target, std::max(given.tp, 1), given.options,
-                                        progress)
-                    : compress_for_modelslim(source, given.target, given.options, progress);
-  });
-  print(conversion_text(conversion, given.target));
+  const Checkpoint source(given.source);
+  print(report(with_progress([&](const auto& progress) {
+    return source.compress(given.target, given.parsed_layout(), given.tp, given.options, progress);
+  })));
 }
 
 }  // namespace
@@ -74,29 +73,34 @@ void add_checkpoint_commands(CLI::App& root) {
   inspect->callback([given] { inspect_checkpoint(*given); });
 
   CLI::App* const verify = group.add_subcommand(
-      "verify", "Decode every block, and check tensors, description and ranks");
+      "verify", "Check every block, value and rank, or compare two checkpoints");
   verify->callback([given] { verify_checkpoint(*given); });
   verify->footer(R"(Lists every fault, and exits with 1 if there is any.
 
-Example:
-  linsparse checkpoint verify Qwen3-8B-w8a8sc)");
+Examples:
+  linsparse checkpoint verify Qwen3-8B-w8a8sc
+  linsparse checkpoint verify Qwen3-8B-w8a8sc --against Qwen3-8B-w8a8s)");
 
-  CLI::App* const decompress =
-      group.add_subcommand("decompress", "Make every compressed weight dense, in the same layout");
+  CLI::App* const decompress = group.add_subcommand(
+      "decompress", "Make every compressed weight dense, and unshard if asked");
   decompress->callback([given] { decompress_source(*given); });
-  decompress->footer(R"(Example:
-  linsparse checkpoint decompress Qwen3-8B-w8a8sc -o Qwen3-8B-dense)");
+  decompress->footer(R"(Without --layout, it keeps the layout and the ranks.
+
+Examples:
+  linsparse checkpoint decompress Qwen3-8B-w8a8sc -o Qwen3-8B-dense
+  linsparse checkpoint decompress Qwen3-8B-w8a8sc -o Qwen3-8B-w8a8s --layout huggingface)");
 
   CLI::App* const compress = group.add_subcommand(
-      "compress", "Compress W8A8S or W16A16S, or reshard a vllm-ascend checkpoint");
+      "compress", "Compress a model for a runtime, or change its runtime or its TP");
   compress->callback([given] { compress_source(*given); });
   compress->footer(
-      R"(The vllm layout is for Llama, Qwen2 and Qwen3. No real runtime has loaded its output yet.
+      R"(The vllm and mindie layouts are for Llama, Qwen2, Qwen3 and Qwen3-VL. The source may be in
+any layout; with --tp alone, a sharded one keeps its own.
 
 Examples:
   linsparse checkpoint compress Qwen3-8B-w8a8s -o exported
   linsparse checkpoint compress Qwen3-8B-w8a8s -o tp2 --layout vllm --tp 2
-  linsparse checkpoint compress tp2 -o tp4 --layout vllm --tp 4)");
+  linsparse checkpoint compress tp2 -o tp4 --layout mindie --tp 4)");
 
   for (CLI::App* command : {inspect, verify}) {
     command->add_option("DIR", given->source, "The checkpoint's folder")->type_name("")->required();
@@ -110,16 +114,17 @@ Examples:
         ->type_name("DST")
         ->required();
   }
-  compress->add_option("--layout", given->layout, "modelslim (default), or vllm for vllm-ascend")
+  verify->add_option("--against", given->against, "Also show that OTHER is the same model")
+      ->type_name("OTHER");
+  decompress->add_option("--layout", given->layout, "huggingface, for one unsharded model")
       ->type_name("LAYOUT")
-      ->check([](const std::string& word) {
-        return word == "modelslim" || word == "vllm"
-                   ? ""
-                   : "expected modelslim or vllm, found \"" + word + "\"";
-      });
-  compress->add_option("--tp", given->tp, "The vllm layout's tensor-parallel size (default 1)")
+      ->check(CLI::IsMember({"huggingface"}).description(""));
+  compress->add_option("--layout", given->layout, "modelslim (default), vllm or mindie")
+      ->type_name("LAYOUT")
+      ->check(CLI::IsMember({"modelslim", "vllm", "vllm-ascend", "mindie"}).description(""));
+  compress->add_option("--tp", given->tp, "The tensor-parallel size, for a runtime (default 1)")
       ->type_name("N")
-      ->transform(whole_number(1, files::checkpoint::kMaxRanks));
+      ->transform(whole_number(1, files::kMaxRanks));
   for (CLI::App* command : {verify, decompress, compress})
     add_speed_options(*command, given->options);
 }

@@ -1,0 +1,35 @@
+#include "checkpoint/families/family.h"
+
+#include <array>
+
+#include "linsparse/files/tensor.h"
+
+namespace linsparse::files::checkpoint {
+
+extern const Family kLlama, kQwen2, kQwen3, kQwen3Vl;
+constexpr std::array kFamilies{&kLlama, &kQwen2, &kQwen3, &kQwen3Vl};
+
+std::optional<Model> build_model(const Config& config) {
+  const std::string architecture = config.architecture();
+  for (const Family* family : kFamilies) {
+    if (architecture != family->architecture && architecture != family->model_type) continue;
+    Model model = family->build(config);
+    model.family = family->name;
+    for (const Module& module : model.modules) {
+      byte_count(Dtype::float32, module.shape, kConfigName, module.name);  // Throws past the limit.
+    }
+    return model;
+  }
+  return {};
+}
+
+std::string family_names() {
+  std::string names;
+  for (const Family* family : kFamilies) {
+    names += names.empty() ? "" : family == kFamilies.back() ? " or " : ", ";
+    names += family->name;
+  }
+  return names;
+}
+
+}  // namespace linsparse::files::checkpoint

@@ -1,0 +1,16 @@
+// What `quant_bias` says of a layer's other tensors. The quantiser sets it to
+// round(bias / deq_scale − input_offset · Σ W), summed along each row.
+#pragma once
+
+#include "checkpoint/whole.h"
+
+namespace linsparse::files::checkpoint {
+
+/// For an int8 layer. Throws if a few rows prove that it was made for another offset, or that
+/// zeros have overwritten its end. One that fits no formula proves nothing.
+void check_folding(const Whole& whole, const std::string& layer, const Options& options);
+
+/// Why the model is the same without this tensor of it, or "" if that cannot be shown.
+std::string why_redundant(const Whole& whole, const std::string& name, const Options& options);
+
+}  // namespace linsparse::files::checkpoint
