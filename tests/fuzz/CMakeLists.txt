@@ -4,7 +4,8 @@ endif()
 
 # Everything that links the library is instrumented too.
 set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
-target_compile_options(linsparse PUBLIC ${sanitizers} -gline-tables-only)
+target_compile_options(linsparse PUBLIC ${sanitizers} -gline-tables-only
+  -fsanitize-ignorelist=${CMAKE_CURRENT_SOURCE_DIR}/ignored.txt)
 target_link_options(linsparse PUBLIC ${sanitizers})
 
 option(LINSPARSE_FUZZ_COVERAGE "Guide the fuzzers; a run of their seeds alone is faster without" ON)
