@@ -21,7 +21,8 @@ constexpr Index kOutputsPerTask = 1 << 14;
 
 /// The settings that can change an output. Few outputs depend on them all, so `identify` tries
 /// only one of the combinations that must agree.
-enum Reach { kScaleBits, kAccumulatorToo, kEverySetting, kReaches };
+enum Reach { scale_bits_only, accumulator_too, every_setting };
+constexpr int kReaches = 3;
 
 Reach reach_of(std::int64_t sum, std::uint64_t word) {
   constexpr double kWellBelowOverflow = 65000;
@@ -29,14 +30,14 @@ Reach reach_of(std::int64_t sum, std::uint64_t word) {
   const double size = std::fabs(static_cast<double>(sum));
   const bool is_ordinary = scale.shift == 0 && size <= INT32_MAX &&
                            size * std::fabs(scale.multiplier) < kWellBelowOverflow;
-  if (!is_ordinary) return kEverySetting;
-  return size <= 0x1p16 ? kScaleBits : kAccumulatorToo;
+  if (!is_ordinary) return every_setting;
+  return size <= 0x1p16 ? scale_bits_only : accumulator_too;
 }
 
 /// The position in `all_numerics()` of the combination that is tried in place of this one.
 std::size_t stand_in(Numerics numerics, int reach) {
-  if (reach == kScaleBits) numerics.accumulator = Accumulator::float32;
-  if (reach != kEverySetting) numerics = {Model::ieee, numerics.scale_bits, numerics.accumulator};
+  if (reach == scale_bits_only) numerics.accumulator = Accumulator::float32;
+  if (reach != every_setting) numerics = {Model::ieee, numerics.scale_bits, numerics.accumulator};
   return std::find(all_numerics().begin(), all_numerics().end(), numerics) - all_numerics().begin();
 }
 
