@@ -16,6 +16,7 @@ linsparse_add_test(linsparse_tests linsparse::linsparse api codec engine kernels
 linsparse_add_test(testing_tests linsparse::linsparse testing)
 if(LINSPARSE_BUILD_FILES)
   linsparse_add_test(files_tests linsparse::files io checkpoint replay)
+  target_link_libraries(files_tests PRIVATE linsparse_json)
 endif()
 
 add_subdirectory(traps)

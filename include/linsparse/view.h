@@ -95,8 +95,7 @@ class Bytes : public Span<const std::uint8_t> {
       : Bytes(detail::contiguous_data(values), static_cast<Index>(values.size())) {}
   template <class Container, detail::IfHolds<const Container, const std::int8_t> = 0,
             detail::IfTemporaryOwner<Container, true> = 0>
-  Bytes(Container&& values LINSPARSE_LIFETIMEBOUND)  // NOLINT(*-reference-overload)
-      : Bytes(values) {}
+  Bytes(const Container&& values LINSPARSE_LIFETIMEBOUND) : Bytes(values) {}
 };
 
 /// A matrix with any strides: an Eigen matrix, map, block or transpose in either storage order, or
@@ -169,8 +168,7 @@ class DeqScales {
       : DeqScales(detail::contiguous_data(words), static_cast<Index>(words.size())) {}
   template <class Container, IfWord<std::remove_pointer_t<detail::DataOf<const Container>>> = 0,
             detail::IfTemporaryOwner<Container, true> = 0>
-  DeqScales(Container&& words LINSPARSE_LIFETIMEBOUND)  // NOLINT(*-reference-overload)
-      : DeqScales(words) {}
+  DeqScales(const Container&& words LINSPARSE_LIFETIMEBOUND) : DeqScales(words) {}
 
   Index size() const { return size_; }
   /// The word that applies to an output column.

@@ -95,7 +95,8 @@ TEST_F(Arguments, HoldOnlyKnownOptions) {
   EXPECT_REFUSED(p.run_once({{}, false, -1, ""}), invalid_param, "threads");
   EXPECT_REFUSED(p.run_once({{Model::ieee, 20}, false, 0, ""}), invalid_param, "32 or 19");
   EXPECT_REFUSED(p.run_once({{}, false, 0, "sse9"}), unavailable_kernels, "portable");
-  EXPECT_REFUSED(parse_accumulator("fp16"), invalid_param, "float32, round16 or truncate16");
+  EXPECT_REFUSED(parse_accumulator("fp16"), invalid_param,
+                 "float32, round16, truncate16 or half_up16");
 }
 
 TEST(KernelChoice, FollowsTheOptionThenTheEnvironmentThenTheBest) {

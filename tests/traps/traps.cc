@@ -12,6 +12,8 @@ void traps(const Int8Matrix& dense, const Compressed& w, const std::vector<std::
   [[maybe_unused]] const Int8View transposed = dense.transpose();
   [[maybe_unused]] const Bytes row = dense.row(0);
   [[maybe_unused]] const Bytes copy = Bytes(w.weight);
+  const std::vector<std::uint8_t> unsigned_bytes(8);
+  [[maybe_unused]] const Bytes held = unsigned_bytes;
   [[maybe_unused]] const DeqScales made = make_deq_scale(1);
   [[maybe_unused]] const DeqScales element = words[0];
   [[maybe_unused]] const DeqScales bits = 0x3F800000UL;
