@@ -4,10 +4,14 @@
 #include <cstring>
 #include <utility>
 
+#include "linsparse/interrupt.h"
+
 namespace linsparse {
 namespace {
 
 constexpr Index kCacheLine = 64;
+/// The rows that are copied together, whose pages are few enough for the TLB.
+constexpr Index kBand = 512;
 
 /// A square tile's side is one cache line.
 template <class Word>
@@ -50,10 +54,10 @@ void transpose_tile(MatrixView<const Word> source, MatrixView<Word> target) {
 
 template <class Word>
 void copy_by_tiles(MatrixView<const Word> source, MatrixView<Word> target) {
-  constexpr Index kBand = 512;  // Keeps the pages in use few enough for the TLB.
   const bool transposes = source.row_stride() == 1 && target.col_stride() == 1;
   for (Index band = 0; band < source.rows(); band += kBand) {
     for (Index col = 0; col < source.cols(); col += kSide<Word>) {
+      check_interrupt();
       for (Index row = band; row < std::min(band + kBand, source.rows()); row += kSide<Word>) {
         const Index rows = std::min(kSide<Word>, source.rows() - row);
         const Index cols = std::min(kSide<Word>, source.cols() - col);
@@ -75,6 +79,7 @@ void detail::copy_words(MatrixView<const Word> source, MatrixView<Word> target) 
   }
   if (source.col_stride() != 1 || target.col_stride() != 1) return copy_by_tiles(source, target);
   for (Index row = 0; row < source.rows(); ++row) {
+    if (row % kBand == kBand - 1) check_interrupt();
     std::memcpy(&target(row, 0), &source(row, 0), source.cols() * sizeof(Word));
   }
 }

@@ -3,6 +3,7 @@
 
 #include "linsparse/compress.h"
 #include "linsparse/decompress.h"
+#include "linsparse/interrupt.h"
 #include "python/bindings.h"
 #include "python/operands.h"
 #include "python/results.h"
@@ -31,6 +32,7 @@ void decompress_into(Array& out, const CompressedArgument& compressed, const Com
     if (!in_place) return decompress(view, dense, options);
     const Int8Matrix decoded = decompress(view, options);
     for (Index row = 0; row < view.n; ++row) {
+      check_interrupt();
       for (Index col = 0; col < view.k; ++col) dense(row, col) = decoded(row, col);
     }
   });
