@@ -12,10 +12,15 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 from linsparse import files, reference, testing
 from linsparse._core import (
     Checkpoint,
+    Conversion,
+    Fault,
+    Inspection,
     Layer,
     LayerInfo,
     Numerics,
     Status,
+    UnshardedModel,
+    Verification,
     accumulate,
     available_kernels,
     compress,
@@ -36,11 +41,16 @@ __version__ = _version()
 
 __all__ = [
     "Checkpoint",
+    "Conversion",
     "Error",
+    "Fault",
+    "Inspection",
     "Layer",
     "LayerInfo",
     "Numerics",
     "Status",
+    "UnshardedModel",
+    "Verification",
     "accumulate",
     "available_kernels",
     "compress",
