@@ -1,0 +1,33 @@
+"""A bar chart of each block's error."""
+
+from pathlib import Path
+from typing import Any
+
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+_KINDS = {"self_attn": ("attention", "#0072b2", -0.2), "mlp": ("MLP", "#e69f00", 0.2)}
+
+
+def draw(report: dict[str, Any], path: Path) -> None:
+    figure = Figure(figsize=(9, 3.6), layout="constrained")
+    axes = figure.subplots()
+    for kind, (label, colour, shift) in _KINDS.items():
+        blocks = [block for block in report["blocks"] if block["name"].endswith(kind)]
+        places = [int(block["name"].split(".")[-2]) + shift for block in blocks]
+        axes.bar(places, [block["error"] for block in blocks], 0.4, color=colour, label=label)
+    axes.set_title(
+        f"Perplexity {report['perplexity']:.4g}, against {report['float_perplexity']:.4g} in float;"
+        f" top-1 agreement {report['top1_agreement']:.0%}",
+        loc="left",
+    )
+    axes.set(xlabel="layer", ylabel="error, as a share of the hidden state", axisbelow=True)
+    axes.xaxis.set_major_locator(MaxNLocator(16, integer=True, min_n_ticks=1))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.margins(x=0.01)
+    axes.grid(axis="y", color="0.9")
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(loc="lower right", bbox_to_anchor=(1, 0.98), ncols=2, frameon=False)
+    with rc_context({"svg.fonttype": "none"}):  # Text stays text.
+        figure.savefig(path, dpi=150)
