@@ -2,6 +2,8 @@
 #pragma once
 
 #include "linsparse/files/case_folders.h"
+#include "linsparse/files/checkpoint.h"
+#include "linsparse/files/checkpoint_reports.h"
 #include "linsparse/files/dump.h"
 #include "linsparse/files/operands.h"
 #include "linsparse/files/program.h"

@@ -10,7 +10,6 @@
 #include <utility>
 
 #include "io/temporary.h"
-#include "linsparse/printable.h"
 #include "support/text.h"
 
 namespace linsparse::files {
@@ -43,7 +42,7 @@ Blob read_whole(const Descriptor& descriptor, Index size, const Path& name) {
 
 }  // namespace
 
-InputFile::InputFile(const Path& path) : path_(path), name_(printable(path.native())) {
+InputFile::InputFile(const Path& path) : name_(path) {
   // Checked before opening, which can act on a device, and after, in case the path has changed.
   struct stat status {};
   if (stat(path.c_str(), &status) != 0) fail_system(path, "open");

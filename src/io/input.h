@@ -13,14 +13,11 @@ class InputFile {
  public:
   explicit InputFile(const Path& path);
 
-  const std::string& path() const { return path_; }
-  /// The path, safe to print.
   const std::string& name() const { return name_; }
   /// The whole file. The blob may outlive this object.
   const Blob& bytes() const { return bytes_; }
 
  private:
-  std::string path_;
   std::string name_;
   Blob bytes_;
 };

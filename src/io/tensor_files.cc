@@ -42,12 +42,12 @@ Format detect(const Path& path, const InputFile& file) {
   if (path.extension() == ".safetensors") return Format::safetensors;
   if (is_dump(file.bytes())) return Format::dump;
   if (starts_with(head, "PK\x03\x04")) {
-    fail_at({file.path()}, Status::invalid_file,
+    fail_at({file.name()}, Status::invalid_file,
             "is a zip archive (.npz or torch.save); save the tensor with numpy.save");
   }
   if (path.extension() == ".bin" || path.extension() == ".dat") return Format::raw;
   if (head.size() > 8 && starts_with(head.substr(7), {"\0{", 2})) return Format::safetensors;
-  fail_at({file.path()}, Status::invalid_file,
+  fail_at({file.name()}, Status::invalid_file,
           "expected a .npy file, FILE.safetensors:NAME, an ATB dump, or raw .bin or .dat");
 }
 
@@ -76,37 +76,38 @@ RawHints read_hints(const Argument& argument, const std::string& name) {
 Tensor load_raw(const InputFile& file, const RawHints& hints, const RawLayout& layout) {
   const Dtype dtype = hints.dtype.value_or(layout.dtype);
   if (!hints.shape && !layout.shape) {
-    fail_at({file.path()}, Status::invalid_tensor_dim,
-            "a raw file has no shape; give it, as in {}:16x320", file.name());
+    fail_at({file.name()}, Status::invalid_tensor_dim,
+            "a raw file has no shape; give it, as in {}:16x320", printable(file.name()));
   }
   Shape shape = hints.shape ? *hints.shape : *layout.shape;
   if (const auto derived = std::find(shape.begin(), shape.end(), kDerived);
       derived != shape.end()) {
     *derived = 1;
-    const Index unit = byte_count(dtype, shape, file.path());
+    const Index unit = byte_count(dtype, shape, file.name());
     if (unit == 0 || file.bytes().size() % unit != 0) {
-      fail_at({file.path()}, Status::invalid_tensor_size,
+      fail_at({file.name()}, Status::invalid_tensor_size,
               "expected a multiple of {} bytes of raw {}, found {}", unit, name(dtype),
               file.bytes().size());
     }
     *derived = file.bytes().size() / unit;
   }
-  return {dtype, shape, file.bytes(), file.path()};
+  return {dtype, shape, file.bytes(), file.name()};
 }
 
 Tensor load_named(const InputFile& file, const std::optional<std::string>& tensor_name) {
-  const Safetensors tensors(file.bytes(), file.path());
+  const Safetensors tensors(file.bytes(), file.name());
   if (tensor_name) return tensors.tensor(*tensor_name);
   const Safetensors::Entries& entries = tensors.entries();
   if (entries.size() == 1) return tensors.tensor(entries.begin()->first);
-  fail_at({file.path()}, Status::invalid_param, "holds {} tensors; name one, as in {}:{}",
-          entries.size(), file.name(), entries.empty() ? "NAME" : excerpt(entries.begin()->first));
+  fail_at({file.name()}, Status::invalid_param, "holds {} tensors; name one, as in {}:{}",
+          entries.size(), printable(file.name()),
+          entries.empty() ? "NAME" : excerpt(entries.begin()->first));
 }
 
 Tensor load_dumped(const InputFile& file) {
-  const DumpFile dump = parse_dump(file.bytes(), file.path());
+  const DumpFile dump = parse_dump(file.bytes(), file.name());
   if (!dump.reference.empty()) {
-    fail_at({file.path()}, Status::invalid_file,
+    fail_at({file.name()}, Status::invalid_file,
             "has no data of its own, but refers to data={}; pass that file, or use `linsparse "
             "replay`, which follows references",
             excerpt(dump.reference));
@@ -121,12 +122,12 @@ Tensor load_tensor(const std::string& argument, const RawLayout& raw) {
   const InputFile file(parts.path);
   const Format format = detect(parts.path, file);
   if (format == Format::safetensors) return load_named(file, parts.suffix);
-  if (format == Format::raw) return load_raw(file, read_hints(parts, file.path()), raw);
+  if (format == Format::raw) return load_raw(file, read_hints(parts, file.name()), raw);
   if (parts.suffix) {
-    fail_at({file.path()}, Status::invalid_param, "has a type and shape of its own; remove \":{}\"",
+    fail_at({file.name()}, Status::invalid_param, "has a type and shape of its own; remove \":{}\"",
             excerpt(*parts.suffix));
   }
-  return format == Format::npy ? parse_npy(file.bytes(), file.path()) : load_dumped(file);
+  return format == Format::npy ? parse_npy(file.bytes(), file.name()) : load_dumped(file);
 }
 
 std::pair<Tensor, Tensor> load_alike(const std::string& first, const std::string& second) {
@@ -161,7 +162,7 @@ void save_dump(const Path& path, const Tensor& tensor) {
 bool is_untyped(const std::string& argument) {
   const Argument parts = split(argument);
   const InputFile file(parts.path);
-  return detect(parts.path, file) == Format::raw && !read_hints(parts, file.path()).dtype;
+  return detect(parts.path, file) == Format::raw && !read_hints(parts, file.name()).dtype;
 }
 
 }  // namespace linsparse::files

@@ -2,6 +2,7 @@
 // reads the same.
 #include "checkpoint/config.h"
 #include "checkpoint/description.h"
+#include "checkpoint/families/family.h"
 #include "fuzzing.h"
 
 using namespace linsparse;
@@ -28,19 +29,22 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     const Description whole = Description::parse(file.chars(), name);
     check_rewriting(whole);
     const Description last = whole.of_rank(std::max(whole.nested_ranks() - 1, 0));
-    last.outdim("a");
-    check_rewriting(last.compressed({"a"}, files::checkpoint::compressed_label(last.quant_type())));
+    check_rewriting(last);
     check_rewriting(whole.decompressed());
-    fuzz::require(last.for_vllm().has_version(), "vllm-ascend gets a version");
+    last.file_name();
   });
   fuzz::read_or_refuse(input, [](const files::Blob& file, const std::string& name) {
-    const files::checkpoint::Config config = files::checkpoint::parse_config(file.chars(), name);
-    const files::checkpoint::Config again =
-        files::checkpoint::parse_config(config.vllm_json, "rewritten");
-    fuzz::require(!again.has_quantization_config, "quantization_config is dropped");
-    fuzz::require(again.hidden_size == config.hidden_size && again.layers == config.layers &&
-                      again.head_dim == config.head_dim,
-                  "the sizes are kept");
+    using files::checkpoint::Config;
+    const Config config = Config::parse(file.chars(), name);
+    const Config again =
+        Config::parse(config.without("quantization_config").to_json(), "rewritten");
+    fuzz::require(!again.has("quantization_config"), "quantization_config is dropped");
+    fuzz::require(again.architecture() == config.architecture(), "the architecture is kept");
+    try {
+      files::checkpoint::build_model(config);
+    } catch (const Error& error) {
+      fuzz::require(error.file() == files::checkpoint::kConfigName, "a wrong size names the file");
+    }
   });
   return 0;
 }

@@ -89,7 +89,7 @@ int main(int argc, char** argv) {
   try {
     return cli::run_command(argc, argv);
   } catch (const std::bad_alloc&) {
-    std::fputs(cli::kOutOfMemory, stderr);
+    std::fputs("linsparse: out of memory\n", stderr);
   } catch (const std::exception& error) {
     cli::print_error(error.what());
   }

@@ -4,7 +4,6 @@
 
 #include <csignal>
 #include <initializer_list>
-#include <new>
 #include <string_view>
 
 #include "cli/console.h"
@@ -25,22 +24,12 @@ void on_interrupt(int number) {
   _exit(128 + number);  // A container's first process is immune to the default action.
 }
 
-[[noreturn]] void give_up(std::string_view message) {
-  files::remove_unfinished_outputs();
-  [[maybe_unused]] const auto written = write(STDERR_FILENO, message.data(), message.size());
-  _exit(kBadInput);
-}
-
 void on_bus_error(int /*number*/) {
-  give_up("linsparse: an input file shrank, or its disk failed, while it was being read\n");
-}
-
-// Not left to std::bad_alloc: nlohmann's destructors allocate, so unwinding would abort.
-void on_failed_allocation() {
-  sigset_t all;
-  sigfillset(&all);
-  pthread_sigmask(SIG_BLOCK, &all, nullptr);
-  give_up(kOutOfMemory);
+  constexpr std::string_view kMessage =
+      "linsparse: an input file shrank, or its disk failed, while it was being read\n";
+  files::remove_unfinished_outputs();
+  [[maybe_unused]] const auto written = write(STDERR_FILENO, kMessage.data(), kMessage.size());
+  _exit(kBadInput);
 }
 
 void install(int number, void (*handler)(int)) {
@@ -61,7 +50,6 @@ void handle_signals() {
   install(SIGBUS, on_bus_error);
   install(SIGPIPE, SIG_IGN);
   install(SIGXFSZ, SIG_IGN);
-  std::set_new_handler(on_failed_allocation);
 }
 
 }  // namespace linsparse::cli

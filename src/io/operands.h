@@ -1,3 +1,0 @@
-#pragma once
-
-#include "linsparse/files/operands.h"
