@@ -113,7 +113,6 @@ if(LINSPARSE_BUILD_FILES)
   target_link_libraries(linsparse_json INTERFACE RapidJSON)
   target_compile_definitions(linsparse_json INTERFACE rapidjson=linsparse_rapidjson
     RAPIDJSON_HAS_STDSTRING=1 RAPIDJSON_WRITE_DEFAULT_FLAGS=kWriteNanAndInfFlag)
-  find_package(nlohmann_json REQUIRED)
 endif()
 
 if(LINSPARSE_BUILD_TOOLS)

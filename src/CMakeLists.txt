@@ -28,7 +28,6 @@ add_library(linsparse_files STATIC)
 add_library(linsparse::files ALIAS linsparse_files)
 linsparse_configure_target(linsparse_files)
 target_link_libraries(linsparse_files PUBLIC linsparse PRIVATE $<BUILD_INTERFACE:linsparse_json>)
-target_link_libraries(linsparse_files PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 if(NOT PROJECT_IS_TOP_LEVEL AND NOT LINSPARSE_INSTALL)
   set_target_properties(linsparse_files PROPERTIES EXCLUDE_FROM_ALL ON) # Built once it is linked.
 endif()
