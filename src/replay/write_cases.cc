@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <set>
 
-#include "io/npy.h"
 #include "io/output.h"
 #include "linsparse/files/case_folders.h"
+#include "linsparse/files/tensor_files.h"
 #include "linsparse/printable.h"
 #include "support/text.h"
 #include "testing/judge.h"
@@ -49,7 +49,7 @@ std::string write_case(OutputDirectory& output, Case inputs, bool raw) {
   const Shape shape = output_shape(inputs.x_shape, inputs.n);
   const auto write = [&](const std::string& stem, const auto* values, const Shape& sizes) {
     const Tensor tensor = Tensor::borrow(values, sizes);
-    write_npy(output.file(Path(inputs.name) / (stem + ".npy")), tensor);
+    save_npy(output.file(Path(inputs.name) / (stem + ".npy")), tensor);
     if (raw) write_file(output.file(Path(inputs.name) / (stem + ".bin")), tensor.bytes());
   };
   write("x", inputs.x.data(), inputs.x_shape);
