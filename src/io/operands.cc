@@ -49,16 +49,16 @@ Shape Operands::output_shape(bool strict) const {
     return linsparse::output_shape(x.shape(), column_count("bias", bias.shape()), strict);
   });
   const Shape dense{shape.back(), x.shape().back()};
-  if (const Index scales = scale_count(deq_scale); scales != dense[0] && scales != 1) {
-    deq_scale.refuse(
-        Status::invalid_tensor_dim, "deq_scale",
-        text("expected n = {} values like the bias, or one, found {}", dense[0], scales));
-  }
   if (is_dense) weight.expect("weight", {Dtype::int8});
   if (is_dense && weight.shape() != dense) {
     weight.refuse(Status::invalid_tensor_dim, "weight",
                   text("expected a dense [n, k] = {}, to fit the bias and x, found {}",
                        to_string(dense), to_string(weight.shape())));
+  }
+  if (const Index scales = scale_count(deq_scale); scales != dense[0] && scales != 1) {
+    deq_scale.refuse(
+        Status::invalid_tensor_dim, "deq_scale",
+        text("expected n = {} values like the bias, or one, found {}", dense[0], scales));
   }
   return shape;
 }
