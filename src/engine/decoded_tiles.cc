@@ -25,20 +25,17 @@ kernels::Tile DecodedTiles::wide_tile(Index block, TileScratch& scratch) const {
     codec::copy_to_streams(codec::part_in_block(dense_, extent, 0), extent, scratch.streams);
   }
   kernels().multiplier->pack(scratch.streams, first_row, rows, cols, scratch.wide);
-  return {scratch.wide, (rows - first_row) / kernels::kPanelRows, cols, kernels::kWideBits, 0,
-          nullptr};
+  return kernels::make_tile(scratch.wide, (rows - first_row) / kernels::kPanelRows, cols,
+                            kernels::kWideBits);
 }
 
 kernels::Tile DecodedTiles::smallest_tile(Index block, TileScratch& scratch) const {
   return kernels().multiplier->narrow(wide_tile(block, scratch), scratch.narrow, scratch.outliers);
 }
 
-kernels::Tile DecodedTiles::tile(Index block, int rows, TileScratch& scratch) const {
-  return may_have_outliers(rows) ? smallest_tile(block, scratch) : wide_tile(block, scratch);
-}
-
-bool DecodedTiles::may_have_outliers(int rows) const {
-  return rows >= kernels().multiplier->narrow_from_rows;
+const kernels::Tile& DecodedTiles::tile(Index block, int rows, TileScratch& scratch) const {
+  const bool narrows = rows >= kernels().multiplier->narrow_from_rows;
+  return scratch.tile = narrows ? smallest_tile(block, scratch) : wide_tile(block, scratch);
 }
 
 double DecodedTiles::nanoseconds_per_tile() const { return codec::kDecodeNanoseconds; }

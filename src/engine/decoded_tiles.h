@@ -11,8 +11,7 @@ class DecodedTiles final : public TileSource {
   DecodedTiles(const CompressedView& weight, const Options& options);
   DecodedTiles(Int8View dense, const Options& options);
 
-  kernels::Tile tile(Index block, int rows, TileScratch& scratch) const override;
-  bool may_have_outliers(int rows) const override;
+  const kernels::Tile& tile(Index block, int rows, TileScratch& scratch) const override;
   kernels::Lookahead memory(Index /*block*/) const override {
     return {};
   }  // The decoder prefetches.

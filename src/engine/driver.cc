@@ -17,25 +17,45 @@ constexpr double kNanosecondsPerRowAndTile = 120;
 /// A taller x is packed and multiplied a band at a time, so its copy stays small.
 constexpr Index kBandBytes = Index{4} << 20;
 
-/// The room for the sums of `rows` rows.
-Index sum_count(int rows) { return round_up(rows, kernels::kGroupRows) * kSumStride; }
-
-/// Leaves the sums at the start of `room`, which holds twice as many.
-void run_task(const Task& task, const PackedX& x, const TileSource& weights, TileScratch& scratch,
-              std::int32_t* room) {
-  const kernels::Multiplier& multiplier = *weights.kernels().multiplier;
-  const Index strip_start = task.strip * weights.grid().blocks_per_strip();
-  const Index last_block = weights.grid().blocks() - 1;
-  std::uint32_t excess[Plan::kMaxRows];
-  kernels::Sums sums = {room, room + sum_count(task.rows), excess};
-  for (Index block = task.first_block; block < task.end_block; ++block) {
-    sums.is_first = block == task.first_block;
-    sums.is_last = block + 1 == task.end_block;
-    multiplier.multiply(weights.tile(block, task.rows, scratch),
-                        x.slice(block - strip_start, task.first_row, task.rows), sums,
-                        weights.memory(std::min(block + 1, last_block)));
+/// One thread's memory, which is allocated when it takes its first task.
+class Worker {
+ public:
+  /// Returns the task's sums. No task may have more than `most_rows`.
+  std::int32_t* run(const Task& task, int most_rows, const PackedX& x, const TileSource& weights) {
+    if (memory_.data() == nullptr) allocate(most_rows);
+    const kernels::Multiplier& multiplier = *weights.kernels().multiplier;
+    const Index strip_start = task.strip * weights.grid().blocks_per_strip();
+    const Index last_block = weights.grid().blocks() - 1;
+    for (Index block = task.first_block; block < task.end_block; ++block) {
+      work_.is_first = block == task.first_block;
+      work_.is_last = block + 1 == task.end_block;
+      multiplier.multiply(weights.tile(block, task.rows, *tile_scratch_),
+                          x.slice(block - strip_start, task.first_row, task.rows), work_,
+                          weights.memory(std::min(block + 1, last_block)));
+    }
+    return work_.sums;
   }
-}
+
+ private:
+  void allocate(int most_rows) {
+    constexpr Index kWord = sizeof(std::int32_t);
+    const Index rows = round_up(most_rows, kernels::kGroupRows);
+    const Index sum_bytes = rows * kSumStride * kWord;
+    const Index scratch_bytes = std::max<Index>(sum_bytes, kernels::kLeastScratchBytes);
+    memory_ =
+        Buffer<std::uint8_t>(Index{sizeof(TileScratch)} + sum_bytes + scratch_bytes + rows * kWord);
+    tile_scratch_ = new (memory_.data()) TileScratch;
+    work_.scratch = memory_.data() + sizeof(TileScratch);
+    work_.sums = reinterpret_cast<std::int32_t*>(work_.scratch + scratch_bytes);
+    work_.excess = reinterpret_cast<std::uint32_t*>(work_.sums + rows * kSumStride);
+  }
+
+  Buffer<std::uint8_t> memory_;
+  TileScratch* tile_scratch_ = nullptr;
+  kernels::Work work_{};
+  [[maybe_unused]] char
+      gap_[64];  // Threads write their work for every tile, so none may share a cache line.
+};
 
 /// Columns past n hold whatever was there before, so their sums may overflow.
 std::int32_t wrapping_sum(std::uint32_t a, std::uint32_t b) {
@@ -72,15 +92,13 @@ void multiply_band(const Activations& x, Index first_row, Index rows, const Tile
                                             static_cast<double>(rows) * kNanosecondsPerRowAndTile);
   const int threads = thread_count(requested_threads, grid.blocks() * rows, nanoseconds);
   const Plan plan(grid, rows, threads);
-  const PackedX packed(x, first_row, plan, weights, threads);
+  const PackedX packed(x, first_row, rows, *weights.kernels().multiplier, threads);
 
-  PerWorker<TileScratch> scratch(threads);
-  PerWorker<std::int32_t> worker_sums(threads, 2 * sum_count(plan.rows_per_task()));
+  std::vector<Worker> workers(threads);
   std::vector<SharedSums> shared(plan.splits() > 1 ? plan.output_parts() : 0);
   parallel_for(plan.tasks(), threads, [&](Index number, int worker) {
     const Task task = plan.task(number);
-    std::int32_t* const sums = worker_sums[worker];
-    run_task(task, packed, weights, *scratch[worker], sums);
+    std::int32_t* const sums = workers[worker].run(task, plan.rows_per_task(), packed, weights);
     if (shared.empty() ||
         shared[task.output_part].add(sums, Index{task.rows} * kSumStride, plan.splits())) {
       finish({task.strip, first_row + task.first_row, task.rows, sums});

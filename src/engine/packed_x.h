@@ -4,8 +4,7 @@
 #include <cstdint>
 
 #include "engine/activations.h"
-#include "engine/plan.h"
-#include "engine/tile_source.h"
+#include "kernels/kernels.h"
 #include "support/scratch.h"
 
 namespace linsparse::engine {
@@ -14,22 +13,18 @@ namespace linsparse::engine {
 /// is what makes the weight's padding count for nothing.
 class PackedX {
  public:
-  /// Packs the plan's rows, which are those of x from `top_row` on.
-  PackedX(const Activations& x, Index top_row, const Plan& plan, const TileSource& weights,
-          int threads);
+  PackedX(const Activations& x, Index top_row, Index row_count,
+          const kernels::Multiplier& multiplier, int threads);
 
   kernels::XSlice slice(Index column_block, Index first_row, int rows) const {
-    const Index position = column_block * padded_rows_ + first_row;
-    const Index offset = position * format::kBlockCols;
-    return {values_ + offset, sums_ + position,
-            transposed_ == nullptr ? nullptr : transposed_ + offset, rows};
+    const Index position = column_block * rows_ + first_row;
+    return {values_ + position * format::kBlockCols, sums_ + position, rows};
   }
 
  private:
-  Index padded_rows_;
+  Index rows_;
   Buffer<std::int8_t> storage_;
   std::int8_t* values_;
-  std::int8_t* transposed_ = nullptr;
   std::int32_t* sums_;
 };
 

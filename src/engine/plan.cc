@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "kernels/multiplier.h"
-
 namespace linsparse::engine {
 namespace {
 
@@ -19,8 +17,7 @@ Plan::Plan(const format::Grid& grid, Index rows, int threads) : grid_(grid), row
   const Index wanted = threads == 1 ? 1 : kTasksPerThread * threads;
   const Index groups = std::max(ceil_div(rows, kMaxRows),
                                 std::min(ceil_div(wanted, grid.blocks()), rows / kFewestRows));
-  rows_per_task_ =
-      static_cast<int>(std::min(rows, round_up(ceil_div(rows, groups), kernels::kGroupRows)));
+  rows_per_task_ = static_cast<int>(ceil_div(rows, groups));
   row_groups_ = ceil_div(rows, rows_per_task_);
   splits_ = std::min(grid.blocks_per_strip(), ceil_div(wanted, output_parts()));
 }

@@ -23,14 +23,13 @@ class Plan {
 
   Plan(const format::Grid& grid, Index rows, int threads);
 
-  Index rows() const { return rows_; }
   Index tasks() const { return output_parts() * splits_; }
   Task task(Index number) const;
 
   Index output_parts() const { return row_groups_ * grid_.strips(); }
   /// The tasks that share each part of the output.
   Index splits() const { return splits_; }
-  /// The most rows in a task: a multiple of 8, unless it is all of them.
+  /// The most rows in a task.
   int rows_per_task() const { return rows_per_task_; }
 
  private:

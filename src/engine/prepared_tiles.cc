@@ -11,7 +11,7 @@ namespace {
 
 constexpr double kReadNanoseconds = 400;
 
-int line_bytes(const kernels::Tile& tile) { return tile.panels * kernels::panel_bytes(tile); }
+int line_bytes(const kernels::Tile& tile) { return tile.panels * tile.panel_bytes; }
 
 int outlier_bytes(const kernels::Tile& tile) {
   return tile.outlier_count * static_cast<int>(sizeof(kernels::Outlier));
@@ -43,11 +43,10 @@ PreparedTiles::PreparedTiles(const DecodedTiles& source, int threads)
     tiles_[block] = tile;
   });
   storage_.shrink(used);
-  has_outliers_ = std::any_of(tiles_.begin(), tiles_.end(),
-                              [](const kernels::Tile& tile) { return tile.outlier_count > 0; });
 }
 
-kernels::Tile PreparedTiles::tile(Index block, int /*rows*/, TileScratch& /*scratch*/) const {
+const kernels::Tile& PreparedTiles::tile(Index block, int /*rows*/,
+                                         TileScratch& /*scratch*/) const {
   return tiles_[block];
 }
 

@@ -14,8 +14,7 @@ class PreparedTiles final : public TileSource {
  public:
   PreparedTiles(const DecodedTiles& source, int threads);
 
-  kernels::Tile tile(Index block, int rows, TileScratch& scratch) const override;
-  bool may_have_outliers(int /*rows*/) const override { return has_outliers_; }
+  const kernels::Tile& tile(Index block, int rows, TileScratch& scratch) const override;
   kernels::Lookahead memory(Index block) const override;
   double nanoseconds_per_tile() const override;
 
@@ -24,7 +23,6 @@ class PreparedTiles final : public TileSource {
  private:
   Pages storage_;  // Each tile's lines, followed by its outliers.
   std::vector<kernels::Tile> tiles_;
-  bool has_outliers_;
 };
 
 }  // namespace linsparse::engine

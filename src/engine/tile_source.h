@@ -10,6 +10,7 @@ namespace linsparse::engine {
 
 /// One thread's room for the tile at hand.
 struct TileScratch {
+  kernels::Tile tile;
   format::Streams streams;
   alignas(64) std::uint8_t wide[format::kBlockBytes];
   alignas(64) std::uint8_t narrow[format::kBlockBytes * 5 / 8];
@@ -26,8 +27,7 @@ class TileSource {
   const kernels::KernelSet& kernels() const { return kernels_; }
 
   /// A block without its repeated rows, in the form that is fastest for `rows` rows of x.
-  virtual kernels::Tile tile(Index block, int rows, TileScratch& scratch) const = 0;
-  virtual bool may_have_outliers(int rows) const = 0;
+  virtual const kernels::Tile& tile(Index block, int rows, TileScratch& scratch) const = 0;
   /// What to prefetch for a block while the one before it is multiplied.
   virtual kernels::Lookahead memory(Index block) const = 0;
   /// About what `tile` costs.

@@ -1,5 +1,6 @@
 #include "format/quantization.h"
 
+#include "linsparse/interrupt.h"
 #include "support/float_mode.h"
 #include "support/names.h"
 
@@ -56,6 +57,7 @@ void check_quantization(HalfView x, const Quantization& quantization,
 void check_no_nan(HalfView x) {
   for (Index row = 0; row < x.rows(); ++row) {
     for (Index col = 0; col < x.cols(); ++col) {
+      if (col % 65536 == 0) check_interrupt();
       if ((to_bits(x(row, col)) & 0x7FFF) > kInfinityBits) {
         fail_at({"", "x"}, Status::invalid_param,
                 "row {}, column {}: found NaN, for which no runtime defines an int8 value", row,

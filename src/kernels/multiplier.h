@@ -21,51 +21,55 @@ constexpr int kQuad = 4;
 constexpr int kLineBytes = kPanelRows * kQuad;
 constexpr int kSlabQuads = format::kSlabCols / kQuad;
 constexpr int kWideBits = 8;
+constexpr int kWidePanelBytes = kPanelRows * format::kBlockCols;
 /// With more than one weight in 32 an outlier, the next width costs less.
 constexpr int kWeightsPerOutlier = 32;
 constexpr int kMaxOutliers = format::kBlockBytes / kWeightsPerOutlier;
 
-struct Outlier {
-  std::uint8_t row;
-  std::uint8_t col;
+struct __attribute__((packed)) Outlier {
+  std::uint16_t position;  ///< Its byte in the wide tile of a whole block.
   std::int8_t value;
 };
 
 struct Tile {
   const std::uint8_t* lines;
-  int panels;
-  int cols;  ///< A multiple of 32.
-  int bits;  ///< 4, 5 or 8.
-  int outlier_count;
-  const Outlier* outliers;  ///< In the order of their panels.
+  const Outlier* outliers;   ///< In the order of their panels.
+  std::int16_t panel_bytes;  ///< From one panel to the next.
+  std::int16_t panels;
+  std::int16_t cols;  ///< A multiple of 32.
+  std::int16_t bits;  ///< 4, 5 or 8.
+  std::int16_t outlier_count;
 };
 
-/// Static, so that code built for one instruction set never lends its copy to another.
-static constexpr int panel_bytes(const Tile& tile) {
-  return tile.cols * tile.bits * (kPanelRows / 8);
+/// With its panels back to back, and no outliers. It is static so that code built for one
+/// instruction set never lends its copy to another.
+static constexpr Tile make_tile(const std::uint8_t* lines, int panels, int cols, int bits) {
+  using Field = std::int16_t;
+  return {lines,       nullptr, Field(kPanelRows * cols * bits / 8), Field(panels), Field(cols),
+          Field(bits), 0};
 }
 
-/// Outliers meet a group of 8 rows of x at a time, for which x and the sums are transposed.
+/// Rows of x and of the sums must have room for whole groups, whose other rows count for nothing.
 constexpr int kGroupRows = 8;
 
 /// The columns of x that meet one tile, padded with zeros to a multiple of 64.
 struct XSlice {
   const std::int8_t* values;  ///< `[rows][kBlockCols]`.
   const std::int32_t* row_sums;
-  const std::int8_t* transposed;  ///< `[rows / 8][kBlockCols][8]`, or null.
   int rows;
 };
 
 constexpr int kSumStride = format::kBlockRows;
+constexpr int kLeastScratchBytes = 4 * kWidePanelBytes;
 
-/// Room for a task's sums, for a multiple of 8 rows. It starts on a cache line, uninitialised.
-struct Sums {
-  std::int32_t* values;      ///< `[rows][kSumStride]`.
-  std::int32_t* transposed;  ///< `[rows / 8][kSumStride][8]`: what outliers have added.
-  std::uint32_t* excess;     ///< `[rows]`: what the weights' offsets have added.
-  bool is_first = true;      ///< The tile at hand overwrites the sums.
-  bool is_last = false;      ///< It settles the transposed sums and the excess, into `values`.
-  int transposed_rows = 0;   ///< 0 until the transposed sums are first used.
+/// What a thread's kernels keep from tile to tile. Its memory starts on cache lines, uninitialised.
+struct Work {
+  std::int32_t* sums;     ///< `[rows][kSumStride]`.
+  std::uint32_t* excess;  ///< `[rows]`: what the weights' offsets have added to the sums.
+  std::uint8_t* scratch;  ///< For outliers. As large as the sums, and `kLeastScratchBytes`.
+  int scratch_state = 0;  ///< The kernels' note of what the scratch holds; 0 for nothing.
+  bool is_first = true;   ///< The tile at hand overwrites the sums.
+  bool is_last = true;    ///< The tile at hand completes them.
 };
 
 struct Multiplier {
@@ -78,16 +82,12 @@ struct Multiplier {
   /// Fills a slice's values and row sums. `source` may be `values`.
   void (*pack_x)(const std::int8_t* source, std::ptrdiff_t stride, int rows, int cols,
                  std::int8_t* values, std::int32_t* row_sums);
-  /// Transposes one group of a slice's values. All 8 rows must be readable.
-  void (*transpose_x)(const std::int8_t* values, int cols, std::int8_t* transposed);
 
   /// sums += x · tileᵀ.
-  void (*multiply)(const Tile& tile, const XSlice& x, Sums& sums, Lookahead lookahead);
+  void (*multiply)(const Tile& tile, const XSlice& x, Work& work, Lookahead lookahead);
 
   /// From this many rows of x on, it pays to narrow a tile that is used only once.
   int narrow_from_rows;
-  /// A slice of 2 up to this many rows meets outliers faster if it is also transposed.
-  int most_transposed_rows;
 };
 
 constexpr int kNoLimit = INT32_MAX;

@@ -25,12 +25,5 @@ LINSPARSE_INLINE Segment gather8(const std::uint8_t* bytes, Segment positions) {
   return Segment(_mm_shuffle_epi8(load_8_bytes(bytes), __m128i(positions)));
 }
 
-LINSPARSE_INLINE void add_8_products(std::int32_t* sums, const std::int8_t* x, std::int8_t weight) {
-  // vpmaddwd is cheaper than vpmulld. Each lane's upper half multiplies by zero.
-  const __m256i products = _mm256_madd_epi16(_mm256_cvtepi8_epi32(load_8_bytes(x)),
-                                             _mm256_set1_epi32(static_cast<std::uint16_t>(weight)));
-  store(sums, _mm256_add_epi32(load<__m256i>(sums), products));
-}
-
 }  // namespace
 }  // namespace linsparse::kernels

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "format/quantization.h"
+#include "linsparse/interrupt.h"
 
 namespace linsparse::reference {
 namespace {
@@ -54,6 +55,7 @@ void quantize(HalfView x, const Quantization& quantization, MatrixView<std::int8
     const Fixed z = offset.empty() ? 0 : offset[offset.size() == 1 ? 0 : col] * kOne;
     const Fixed r = float16_quotient(kOne, s);
     for (Index row = 0; row < x.rows(); ++row) {
+      if (row % 4096 == 0) check_interrupt();
       const Fixed value = value_of(x(row, col));
       Fixed t = 0;
       if (runtime == Runtime::vllm) {

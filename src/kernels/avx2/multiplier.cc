@@ -2,6 +2,8 @@
 // of 4 or 5 bits, though, so narrow tiles run at up to twice the rate of wide ones.
 #include "kernels/avx2/simd.h"
 
+#include "kernels/avx2/outliers.h"
+#include "kernels/generic/make_multiplier.h"
 #include "kernels/generic/multiply.h"
 
 namespace linsparse::kernels {
@@ -23,8 +25,7 @@ struct CodeKernel {
   static constexpr int kRunQuads = INT16_MAX / (2 * kLargestCode<Bits> * 128);
 
   template <int Rows, int Vectors>
-  __attribute__((noinline)) static void run(const Patch& patch, Prefetcher& shared_prefetcher) {
-    Prefetcher prefetcher = shared_prefetcher;
+  static LINSPARSE_INLINE void run(const Patch& patch, Prefetcher& prefetcher) {
     U32 sums[Rows][Vectors] = {};
     const std::int8_t* x = patch.x;
     const std::int8_t* const end = x + patch.slabs * format::kSlabCols;
@@ -51,22 +52,21 @@ struct CodeKernel {
         }
       }
     }
-    shared_prefetcher = prefetcher;
     patch.add_to_sums(sums);
   }
 };
 
 /// With many rows, it pays to unfold each panel once and not for every patch.
 template <int Bits>
-void multiply_unfolded(const Tile& tile, const XSlice& x, const Sums& sums, Lookahead lookahead) {
-  using Kernel = CodeKernel<Bits, kWideBits>;
-  alignas(64) std::uint8_t lines[kWidePanelBytes];
-  Prefetcher prefetcher = spread<Kernel>(lookahead, tile, x.rows);
-  for (int panel = 0; panel < tile.panels; ++panel) {
-    const Patch patch = Patch::first(tile, x, sums).beside(panel * kLineVectors);
-    run_down<Kernel, kLineVectors>(patch.unfolded<Bits, kCodeOffset<Bits>>(1, lines), x.rows,
-                                   prefetcher);
-  }
+void multiply_codes(const Tile& tile, const XSlice& x, const Work& work, Lookahead lookahead) {
+  constexpr int kUnfoldFromRows = 8;
+  if (x.rows < kUnfoldFromRows)
+    return multiply_lines<CodeKernel<Bits, Bits>>(tile, x, work, 0, lookahead);
+  for_each_band<1>(tile, lookahead, [&](const Tile& panel, int number, Lookahead share) {
+    alignas(64) std::uint8_t lines[kWidePanelBytes];
+    multiply_lines<CodeKernel<Bits, kWideBits>>(widen<Bits, kCodeOffset<Bits>>(panel, lines), x,
+                                                work, number * kPanelRows, share);
+  });
 }
 
 LINSPARSE_INLINE Raw load_widened(const void* bytes) {
@@ -81,8 +81,7 @@ struct WideKernel {
   static constexpr int kXRowBytes = 2 * format::kBlockCols;
 
   template <int Rows, int Vectors>
-  __attribute__((noinline)) static void run(const Patch& patch, Prefetcher& shared_prefetcher) {
-    Prefetcher prefetcher = shared_prefetcher;
+  static LINSPARSE_INLINE void run(const Patch& patch, Prefetcher& prefetcher) {
     U32 sums[Rows][2] = {};
     const std::int8_t* x = patch.x;
     const std::int8_t* const end = x + patch.slabs * 2 * format::kSlabCols;
@@ -109,12 +108,11 @@ struct WideKernel {
       const Raw pairs = _mm256_hadd_epi32(Raw(sums[row][0]), Raw(sums[row][1]));
       totals[row][0] = U32(_mm256_permute4x64_epi64(pairs, 0b11'01'10'00));
     }
-    shared_prefetcher = prefetcher;
     patch.add_to_sums(totals);
   }
 };
 
-void multiply_wide(const Tile& tile, const XSlice& x, const Sums& sums, Lookahead lookahead) {
+void multiply_wide(const Tile& tile, const XSlice& x, const Work& work, Lookahead lookahead) {
   constexpr int kRows = 4 * WideKernel::kRows;
   for (int first = 0; first < x.rows; first += kRows, lookahead.size = 0) {
     alignas(64) std::int8_t wide_x[kRows * WideKernel::kXRowBytes];
@@ -122,29 +120,26 @@ void multiply_wide(const Tile& tile, const XSlice& x, const Sums& sums, Lookahea
     for (int i = 0; i < rows * format::kBlockCols; i += kSegmentBytes) {
       store(wide_x + 2 * i, load_widened(x.values + first * format::kBlockCols + i));
     }
-    multiply_lines<WideKernel>(tile, {wide_x, nullptr, nullptr, rows},
-                               {sums.values + first * kSumStride, nullptr, sums.excess + first,
-                                sums.is_first, sums.is_last},
-                               lookahead);
+    multiply_lines<WideKernel>(tile, {wide_x, nullptr, rows}, work, first * kSumStride, lookahead);
   }
 }
 
 struct Lines {
   static constexpr int kWideOffset = 0;
   static constexpr int kNarrowFromRows = 10;
-  static constexpr int kMostTransposedRows = kNoLimit;
-  static constexpr int kUnfoldFromRows = 9;
 
   template <int Bits>
-  static void multiply(const Tile& tile, const XSlice& x, Sums& sums, Lookahead lookahead) {
-    add_excess(Bits == kWideBits ? kWideOffset : kCodeOffset<Bits>, x, sums);
+  static void multiply(const Tile& tile, const XSlice& x, Work& work, Lookahead lookahead) {
     if constexpr (Bits == kWideBits) {
-      multiply_wide(tile, x, sums, lookahead);
-    } else if (x.rows < kUnfoldFromRows) {
-      multiply_with_outliers<multiply_lines<CodeKernel<Bits, Bits>>>(tile, x, sums, lookahead);
+      add_excess(kWideOffset, x, work);
+      multiply_wide(tile, x, work, lookahead);
     } else {
-      multiply_with_outliers<multiply_unfolded<Bits>>(tile, x, sums, lookahead);
+      add_excess(kCodeOffset<Bits>, x, work);
+      const OutlierCursor outliers(tile, x.rows, lookahead);
+      multiply_codes<Bits>(tile, x, work, lookahead);
+      multiply_outliers(tile, outliers, x, work);
     }
+    if (work.is_last) merge_outliers(x.rows, work);
   }
 };
 

@@ -27,6 +27,6 @@ struct Dot {
 constexpr Multiplier kAvx512Multiplier = make_multiplier<DotLines<Dot>>();
 // AMD's cores have four vector units, of which two multiply. Intel's have two for 512 bits.
 constexpr Multiplier kAvx512MultiplierForAmd =
-    make_multiplier<DotLines<Dot, /*SpareUnits=*/true>>();
+    make_multiplier<DotLines<Dot, /*WidenFromRows=*/128>>();
 
 }  // namespace linsparse::kernels

@@ -1,6 +1,7 @@
 // From sums to float16, a vector of output columns at a time (docs/numerics.md).
 #pragma once
 
+#include "kernels/generic/prefetch.h"
 #include "kernels/generic/vector.h"
 #include "kernels/kernels.h"
 
@@ -53,7 +54,10 @@ LINSPARSE_INLINE F32 tame(F32 products, Rounding rounding) {
   constexpr std::int32_t kQuietNan = 0x7FC00000;
   const I32 magnitude = I32(products) & INT32_MAX;
   I32 bits = I32(products);
-  if (rounding.saturate_float16) bits = (bits & INT32_MIN) | min(magnitude, I32{} + kLargestHalf);
+  if (rounding.saturate_float16) {
+    // The signed minimum caps positive floats, and the unsigned one negative floats.
+    bits = I32(min(U32(min(bits, I32{} + kLargestHalf)), U32{} + (kLargestHalf | 0x80000000U)));
+  }
   if (rounding.may_give_nan) bits = magnitude > kInfinity ? I32{} + kQuietNan : bits;
   return F32(bits);
 }
@@ -64,7 +68,11 @@ LINSPARSE_INLINE void write_halves(const std::int32_t* sums, int rows, int count
                                    std::uint16_t* out, std::ptrdiff_t out_stride, Convert convert) {
   for (int row = 0; row < rows; ++row, sums += kSumStride) {
     std::uint16_t* const target = out + row * out_stride;
+    constexpr int kRowsAhead = 8;
+    prefetch_bytes<kSumStride * sizeof(*out)>(
+        target, kRowsAhead * out_stride * std::ptrdiff_t{sizeof(*out)});
     int col = 0;
+#pragma GCC unroll 8
     for (; col + kInt32Lanes <= count; col += kInt32Lanes) store(target + col, convert(sums, col));
     if (col < count) {
       const Halves last = convert(sums, col);

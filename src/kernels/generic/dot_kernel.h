@@ -5,38 +5,41 @@
 // `Dot::kNarrowRows` high.
 #pragma once
 
+#include "kernels/generic/make_multiplier.h"
 #include "kernels/generic/multiply.h"
+#include "kernels/generic/outliers.h"
 
 namespace linsparse::kernels {
 namespace {
 
-/// Unfolds a narrow tile's lines in registers.
-template <class Dot, int Bits>
+/// Unfolds a narrow tile's lines in registers. If `Overlaid`, it adds the scratch's lines to them.
+template <class Dot, int Bits, bool Overlaid = false>
 struct DotKernel {
   static constexpr int kRows = Bits == kWideBits ? Dot::kWideRows : Dot::kNarrowRows;
   static constexpr int kVectors = Dot::kVectors;
   static constexpr int kXRowBytes = format::kBlockCols;
 
   template <int Rows, int Vectors>
-  __attribute__((noinline)) static void run(const Patch& patch, Prefetcher& shared_prefetcher) {
-    Prefetcher prefetcher = shared_prefetcher;
+  static LINSPARSE_INLINE void run(const Patch& patch, Prefetcher& prefetcher) {
     U32 sums[Rows][Vectors];
     LINSPARSE_UNROLL
     for (int i = 0; i < Rows * Vectors; ++i) sums[i / Vectors][i % Vectors] = U32{};
 
-    const std::ptrdiff_t stride = patch.panel_stride;
     const std::uint8_t* slab = patch.lines;
+    const std::uint8_t* overlay = patch.work.scratch;
     const std::int8_t* x = patch.x;
     const std::int8_t* const end = x + patch.slabs * format::kSlabCols;
     do {
       LINSPARSE_UNROLL
-      for (int quad = 0; quad < kSlabQuads; ++quad, x += kQuad) {
-        prefetcher.part<(Bits * Vectors + kLineVectors - 1) / kLineVectors, kSlabQuads>(quad);
+      for (int quad = 0; quad < kSlabQuads; ++quad, x += kQuad, overlay += kLineBytes) {
+        prefetcher.part<Bits * Vectors / kLineVectors, kSlabQuads>(quad);
         asm volatile("" ::: "memory");  // Or the compiler gathers the prefetches into one burst.
         U8 weights[Vectors];
         LINSPARSE_UNROLL
-        for (int v = 0; v < Vectors; ++v)
-          weights[v] = unfold<Bits>(slab + Patch::offset(v, stride), quad);
+        for (int v = 0; v < Vectors; ++v) {
+          weights[v] = unfold<Bits>(slab + vector_offset(v, patch.panel_stride), quad);
+          if (Overlaid) weights[v] += load<U8>(overlay + vector_offset(v, kWidePanelBytes));
+        }
         LINSPARSE_UNROLL
         for (int row = 0; row < Rows; ++row) {
           const auto x_quad = Dot::load_quad(x + row * kXRowBytes);
@@ -48,56 +51,79 @@ struct DotKernel {
       prefetcher.advance<0>();
       slab += Bits * kLineBytes;
     } while (x < end);
-
-    shared_prefetcher = prefetcher;
     patch.add_to_sums(sums);
   }
 };
 
-/// With `SpareUnits`, the CPU unfolds on vector units that dot products cannot use, for nothing.
-template <class Dot, bool SpareUnits = false>
+/// From `WidenFromRows` rows of x on, a narrow tile is unfolded once and not for every patch.
+template <class Dot, int WidenFromRows = 9>
 struct DotLines {
   static constexpr int kWideOffset = Dot::kWideOffset;
   static constexpr int kNarrowFromRows = kNoLimit;
-  static constexpr int kMostTransposedRows = SpareUnits ? 32 : 8;
-  /// Widening a tile costs about as much as this many products of an outlier and a row.
-  static constexpr int kProductsPerWidening = 256;
+  static constexpr int kBandPanels = Dot::kVectors / kLineVectors;
+  static constexpr int kBandBytes = kBandPanels * kWidePanelBytes;
+  static_assert(kBandBytes <= kLeastScratchBytes);
 
   template <int Bits>
-  static void multiply(const Tile& tile, const XSlice& x, Sums& sums, Lookahead lookahead) {
+  static void multiply(const Tile& tile, const XSlice& x, Work& work, Lookahead lookahead) {
+    constexpr int kFewProducts = 48;
     if constexpr (Bits != kWideBits) {
-      const bool has_few_products = tile.outlier_count * x.rows <= kProductsPerWidening;
-      const bool outliers_are_cheap = has_few_products || x.rows == 1 || x.transposed != nullptr;
-      if (!outliers_are_cheap || (!SpareUnits && x.rows > kMostTransposedRows))
-        return multiply_widened<Bits>(tile, x, sums, lookahead);
+      if (x.rows >= WidenFromRows) return multiply_widened<Bits>(tile, x, work, lookahead);
+      if (x.rows > 1 && tile.outlier_count * x.rows > kFewProducts)
+        return multiply_overlaid<Bits>(tile, x, work, lookahead);
     }
-    add_excess(Bits == kWideBits ? kWideOffset : kCodeOffset<Bits>, x, sums);
-    multiply_with_outliers<multiply_lines<DotKernel<Dot, Bits>>>(tile, x, sums, lookahead);
+    add_excess(Bits == kWideBits ? kWideOffset : kCodeOffset<Bits>, x, work);
+    const OutlierCursor outliers(tile, x.rows, lookahead);
+    multiply_lines<DotKernel<Dot, Bits>>(tile, x, work, 0, lookahead);
+    multiply_each(outliers, x, work.sums);
   }
 
-  /// Widens a patch's panels at a time, so that they stay in the first-level cache, and writes each
-  /// outlier over its zero.
+  /// The overlay turns codes into a wide tile's bytes. It is the same everywhere but at the
+  /// outliers, so each of those costs two stores, however many rows x has.
   template <int Bits>
-  static void multiply_widened(const Tile& tile, const XSlice& x, Sums& sums, Lookahead lookahead) {
-    using Kernel = DotKernel<Dot, kWideBits>;
-    alignas(64) std::uint8_t lines[Dot::kVectors / kLineVectors * kWidePanelBytes];
-    add_excess(kWideOffset, x, sums);
-    Prefetcher prefetcher = spread<Kernel>(lookahead, tile, x.rows);
-    const Outlier* outlier = tile.outliers;
-    const Outlier* const end = outlier + tile.outlier_count;
-    for_each_column_of_patches<Dot::kVectors>(
-        tile, Patch::first(tile, x, sums), [&](const Patch& patch, int first_row, auto vectors) {
-          const Patch wide =
-              patch.unfolded<Bits, kWideOffset>(vectors.kValue / kLineVectors, lines);
-          for (; outlier < end; ++outlier) {
-            const unsigned row = outlier->row - first_row;
-            const unsigned col = outlier->col;
-            if (row >= vectors.kValue * kInt32Lanes) break;
-            lines[row / kPanelRows * kWidePanelBytes + col / kQuad * kLineBytes +
-                  row % kPanelRows * kQuad + col % kQuad] = outlier->value + kWideOffset;
-          }
-          run_down<Kernel, vectors.kValue>(wide, x.rows, prefetcher);
+  static void multiply_overlaid(const Tile& tile, const XSlice& x, Work& work,
+                                Lookahead lookahead) {
+    constexpr auto kBackground = static_cast<std::uint8_t>(kWideOffset - kCodeOffset<Bits>);
+    std::uint8_t* const overlay = work.scratch;
+    if (work.scratch_state != Bits) __builtin_memset(overlay, kBackground, kBandBytes);
+    work.scratch_state = Bits;
+    add_excess(kWideOffset, x, work);
+    OutlierCursor written(tile, x.rows, lookahead);
+    OutlierCursor erased(tile, x.rows, lookahead);
+    for_each_band<kBandPanels>(
+        tile, lookahead,
+        [&](const Tile& band, int first_panel, Lookahead share) __attribute__((always_inline)) {
+          write(written, first_panel, band.panels, overlay,
+                [](int weight) { return weight + kBackground; });
+          multiply_lines<DotKernel<Dot, Bits, true>>(band, x, work, first_panel * kPanelRows,
+                                                     share);
+          write(erased, first_panel, band.panels, overlay, [](int) { return kBackground; });
         });
+  }
+
+  template <int Bits>
+  static void multiply_widened(const Tile& tile, const XSlice& x, Work& work, Lookahead lookahead) {
+    add_excess(kWideOffset, x, work);
+    OutlierCursor outliers(tile, x.rows, lookahead);
+    for_each_band<kBandPanels>(
+        tile, lookahead,
+        [&](const Tile& band, int first_panel, Lookahead share) __attribute__((always_inline)) {
+          alignas(64) std::uint8_t lines[kBandBytes];
+          const Tile wide = widen<Bits, kWideOffset>(band, lines);
+          write(outliers, first_panel, band.panels, lines,
+                [](int weight) { return weight + kWideOffset; });
+          multiply_lines<DotKernel<Dot, kWideBits>>(wide, x, work, first_panel * kPanelRows, share);
+        });
+  }
+
+  /// Writes `byte_for(weight)` at each of a band's outliers.
+  template <class ByteFor>
+  static LINSPARSE_INLINE void write(OutlierCursor& outliers, int first_panel, int panels,
+                                     std::uint8_t* lines, ByteFor byte_for) {
+    const std::size_t start = first_panel * std::size_t{kWidePanelBytes};
+    outliers.visit(
+        [=](std::size_t position, int weight) { lines[position - start] = byte_for(weight); },
+        first_panel + panels);
   }
 };
 

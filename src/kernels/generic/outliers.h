@@ -1,112 +1,86 @@
-// The products of x with a narrow tile's outliers.
-//
-// An outlier meets one column of x and adds to one column of the sums. Both are transposed, 8 rows
-// at a time, so that those columns are vectors.
+// Going through a narrow tile's outliers.
 #pragma once
 
 #include "kernels/generic/prefetch.h"
-#include "kernels/generic/transpose.h"
+#include "kernels/generic/vector.h"
 #include "kernels/kernels.h"
 
 namespace linsparse::kernels {
 namespace {
 
-constexpr int kGroupSums = kSumStride * kGroupRows;
-constexpr int kGroupValues = format::kBlockCols * kGroupRows;
+// An outlier's position is 3 bits of panel, 6 of quad, 4 of row and 2 of column.
+#ifdef __AVX512F__  // Some CPUs with only AVX2 take dozens of cycles for pext.
+LINSPARSE_INLINE std::size_t row_of(std::size_t position) { return _pext_u64(position, 0x703C); }
+LINSPARSE_INLINE std::size_t col_of(std::size_t position) { return _pext_u64(position, 0x0FC3); }
+#else
+LINSPARSE_INLINE std::size_t row_of(std::size_t position) {
+  return (position >> 8 & 0x70) | (position >> 2 & 15);
+}
+LINSPARSE_INLINE std::size_t col_of(std::size_t position) {
+  return (position >> 4 & 0xFC) | (position & 3);
+}
+#endif
 
-/// Calls `use(row, col, value)` for each, with a prefetch after every few.
-template <class Use>
-LINSPARSE_INLINE void for_each_outlier(const Tile& tile, Lookahead lookahead, Use use) {
-  constexpr int kBurst = 4;
-  const Outlier* outlier = tile.outliers;
-  const Outlier* const end = outlier + tile.outlier_count;
-  Prefetcher prefetcher(lookahead, tile.outlier_count / kBurst + 1);
-  for (; end - outlier >= kBurst; outlier += kBurst) {
-    prefetcher.advance<1>();
-    // Rows are read first: they are the stores' addresses, for which later loads may have to wait.
-    std::size_t rows[kBurst];
-    LINSPARSE_UNROLL
-    for (int i = 0; i < kBurst; ++i) rows[i] = outlier[i].row;
-    LINSPARSE_UNROLL
-    for (int i = 0; i < kBurst; ++i) use(rows[i], outlier[i].col, outlier[i].value);
+/// The outliers that are yet to be visited. It prefetches on the way, so that memory is never idle.
+class OutlierCursor {
+ public:
+  /// Takes a share off the lookahead, in line with the time that outliers and lines will take.
+  LINSPARSE_INLINE OutlierCursor(const Tile& tile, int rows, Lookahead& lookahead)
+      : next_(tile.outliers), end_(next_ + tile.outlier_count), prefetcher_({}, 1) {
+    const int bursts = tile.outlier_count / kBurst;
+    if (bursts == 0) return;
+    const int share = min(bursts * kCacheLine, lookahead.size * tile.outlier_count /
+                                                   (tile.outlier_count + kOutliersPerRow * rows));
+    lookahead.size -= share;
+    prefetcher_ = Prefetcher({lookahead.start + lookahead.size, share}, bursts);
   }
-  for (; outlier < end; ++outlier) use(outlier->row, outlier->col, outlier->value);
-}
 
-inline void multiply_one_row(const Tile& tile, const std::int8_t* x, std::int32_t* sums,
-                             Lookahead lookahead) {
-  for_each_outlier(
-      tile, lookahead,
-      [&](std::size_t row, std::size_t col, std::int8_t value)
-          __attribute__((always_inline)) { sums[row] += value * x[col]; });
-}
+  /// Calls `use(position, value)` for those before a panel's start, and moves past them.
+  template <class Use>
+  LINSPARSE_INLINE void visit(Use use, std::size_t end_panel = format::kBlockRows / kPanelRows) {
+    const std::size_t limit = end_panel * kWidePanelBytes;
+    for (; end_ - next_ >= kBurst && next_[kBurst - 1].position < limit; next_ += kBurst) {
+      prefetcher_.advance<1>();
+      // Positions are read first: they are the stores' addresses, for which later loads may wait.
+      std::size_t positions[kBurst];
+      int values[kBurst];
+      LINSPARSE_UNROLL
+      for (int i = 0; i < kBurst; ++i) {
+        positions[i] = next_[i].position;
+        values[i] = next_[i].value;
+      }
+      LINSPARSE_UNROLL
+      for (int i = 0; i < kBurst; ++i) use(positions[i], values[i]);
+    }
+    for (; next_ < end_ && next_->position < limit; ++next_) use(next_->position, next_->value);
+  }
 
-template <int Groups>
-void multiply_groups(const Tile& tile, const std::int8_t* x, std::int32_t* sums,
-                     Lookahead lookahead) {
-  for_each_outlier(
-      tile, lookahead,
-      [&](std::size_t row, std::size_t col, std::int8_t value) __attribute__((always_inline)) {
-        LINSPARSE_UNROLL
-        for (int group = 0; group < Groups; ++group) {
-          add_8_products(sums + group * kGroupSums + row * kGroupRows,
-                         x + group * kGroupValues + col * kGroupRows, value);
-        }
-      });
-}
+ private:
+  /// This many outliers take about as long as the lines do for one row of x.
+  static constexpr int kOutliersPerRow = 256;
+  static constexpr int kBurst = 4;
 
-/// The sums must hold the tile's other products.
-inline void multiply_outliers(const Tile& tile, const XSlice& x, Sums& sums, Lookahead lookahead) {
-  constexpr int kTooFewToTranspose = 3;
+  const Outlier* next_;
+  const Outlier* end_;
+  Prefetcher prefetcher_;
+};
+
+/// Multiplies them one by one, which is best for one row of x or a few outliers. The sums must hold
+/// the tile's other products.
+LINSPARSE_INLINE void multiply_each(OutlierCursor outliers, const XSlice& x, std::int32_t* sums) {
+  const std::int8_t* const values = x.values;
   const int rows = x.rows;
-  if (rows == 1) return multiply_one_row(tile, x.values, sums.values, lookahead);
-  if (x.transposed == nullptr || tile.outlier_count <= kTooFewToTranspose) {
-    for (int i = 0; i < tile.outlier_count; ++i) {
-      const Outlier outlier = tile.outliers[i];
-      std::int32_t* const column = sums.values + outlier.row;
-      for (int row = 0; row < rows; ++row) {
-        column[row * kSumStride] +=
-            outlier.value * x.values[row * format::kBlockCols + outlier.col];
-      }
+  if (rows == 1) {
+    return outliers.visit([=](std::size_t position, int weight) __attribute__((always_inline)) {
+      sums[row_of(position)] += weight * values[col_of(position)];
+    });
+  }
+  outliers.visit([=](std::size_t position, int weight) {
+    for (int row = 0; row < rows; ++row) {
+      sums[row * kSumStride + row_of(position)] +=
+          weight * values[row * format::kBlockCols + col_of(position)];
     }
-    return;
-  }
-  const int groups = (rows + kGroupRows - 1) / kGroupRows;
-  if (sums.transposed_rows == 0) {
-    __builtin_memset(sums.transposed, 0, sizeof(std::int32_t) * groups * kGroupSums);
-    sums.transposed_rows = rows;
-  }
-  for (int group = 0; group < groups; lookahead.size = 0) {
-    const int count = groups - group >= 4 ? 4 : groups - group >= 2 ? 2 : 1;
-    (count == 4   ? multiply_groups<4>
-     : count == 2 ? multiply_groups<2>
-                  : multiply_groups<1>)(tile, x.transposed + group * kGroupValues,
-                                        sums.transposed + group * kGroupSums, lookahead);
-    group += count;
-  }
-}
-
-inline void merge_outliers(const Sums& sums) {
-  constexpr int kColumnBytes = kGroupRows * sizeof(std::int32_t);
-  for (int row = 0; row < sums.transposed_rows; row += 4) {
-    const std::int32_t* const source =
-        sums.transposed + row / kGroupRows * kGroupSums + row % kGroupRows;
-    std::int32_t* const target = sums.values + row * kSumStride;
-    for (int col = 0; col < kSumStride; col += kInt32Lanes) {
-      U32 square[4];
-      LINSPARSE_UNROLL
-      for (int i = 0; i < 4; ++i) {
-        square[i] =
-            U32(load_segments(source + (col + i) * kGroupRows, 4 * kColumnBytes, 8 * kColumnBytes));
-      }
-      interleave<2>(square);
-      LINSPARSE_UNROLL
-      for (int i = 0; i < 4; ++i) {
-        std::int32_t* const place = target + i * kSumStride + col;
-        store(place, load<U32>(place) + square[i]);
-      }
-    }
-  }
+  });
 }
 
 }  // namespace

@@ -9,13 +9,24 @@ namespace {
 
 constexpr int kCacheLine = 64;
 
+/// Starts loading what lies `distance` bytes after `start` into the second-level cache.
+template <int Bytes>
+LINSPARSE_INLINE void prefetch_bytes(const void* start, std::ptrdiff_t distance) {
+  LINSPARSE_UNROLL
+  for (int byte = 0; byte < Bytes; byte += kCacheLine) {
+    const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(start) + distance + byte;
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie past any object.
+    __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);
+  }
+}
+
 /// Spreads a `Lookahead` evenly over a loop's iterations.
 class Prefetcher {
  public:
-  /// With nothing to load it aims at itself, since prefetching an unmapped address is slow.
-  Prefetcher(Lookahead lookahead, int iterations)
-      : address_(lookahead.size == 0 ? reinterpret_cast<std::uintptr_t>(this)
-                                     : reinterpret_cast<std::uintptr_t>(lookahead.start)),
+  /// With nothing to load it aims at a constant, since prefetching an unmapped address is slow.
+  LINSPARSE_INLINE Prefetcher(Lookahead lookahead, int iterations)
+      : address_(
+            reinterpret_cast<std::uintptr_t>(lookahead.size == 0 ? kNothing : lookahead.start)),
         stride_((lookahead.size + iterations - 1) / iterations) {}
 
   /// `Lines` is the most cache lines that one iteration may have to cover.
@@ -36,6 +47,8 @@ class Prefetcher {
   }
 
  private:
+  static constexpr std::uint8_t kNothing[32 * kCacheLine] = {};
+
   std::uintptr_t address_;
   std::uintptr_t stride_;
 };

@@ -24,9 +24,11 @@ LINSPARSE_INLINE I32 quantize_vector(F32 x, F32 factors, F32 offsets) {
   const F32 exact = Kind == Formula::multiply_in_float32
                         ? scaled + offsets
                         : to_11_significant_bits(to_11_significant_bits(scaled) + offsets);
-  // float32's step is 1 around this number, so adding it rounds to an integer.
+  // float32's step is 1 around this number, so adding it rounds to an integer. Far from
+  // it, the bits are still on the right side.
   const F32 rounder = F32{} + 0x1.8p23F;
-  return I32(min(max(exact, F32{} - 128), F32{} + 127) + rounder) - I32(rounder);
+  const I32 zero = I32(rounder);
+  return min(max(I32(exact + rounder), zero - 128), zero + 127) - zero;
 }
 
 template <class Convert, Formula Kind>

@@ -1,4 +1,5 @@
-// Making wide tiles, and narrowing them. multiplier.h describes the layout.
+// Making wide tiles, and converting between wide and narrow ones. multiplier.h describes the
+// layout.
 //
 // A wide tile holds weight + WideOffset, for instructions that want one operand unsigned.
 #pragma once
@@ -50,7 +51,7 @@ bool has_few_outliers(const Tile& wide) {
   int allowed = wide.panels * kPanelRows * wide.cols / kWeightsPerOutlier;
   const std::uint8_t* source = wide.lines;
   for (int panel = 0; panel < wide.panels && allowed >= 0; ++panel) {
-    for (const std::uint8_t* end = source + panel_bytes(wide); source < end; source += kLineBytes) {
+    for (const std::uint8_t* end = source + wide.panel_bytes; source < end; source += kLineBytes) {
       std::uint64_t marks = 0;
       LINSPARSE_UNROLL
       for (int byte = 0; byte < kLineBytes; byte += kVectorBytes) {
@@ -85,7 +86,7 @@ Tile narrow_to(const Tile& wide, std::uint8_t* __restrict lines, Outlier* __rest
   std::uint8_t* slab = lines;
   int count = 0;
   for (int panel = 0; panel < wide.panels; ++panel) {
-    const std::uint8_t* const source = wide.lines + panel * panel_bytes(wide);
+    const std::uint8_t* const source = wide.lines + panel * wide.panel_bytes;
     std::uint64_t marks[format::kBlockCols / kQuad];
     for (int first = 0; first < quads; first += kSlabQuads, slab += Bits * kLineBytes) {
       LINSPARSE_UNROLL
@@ -102,12 +103,15 @@ Tile narrow_to(const Tile& wide, std::uint8_t* __restrict lines, Outlier* __rest
       }
     }
     take_marks(marks, quads, [&](unsigned quad, unsigned byte) {
-      outliers[count++] = {static_cast<std::uint8_t>(panel * kPanelRows + byte / kQuad),
-                           static_cast<std::uint8_t>(quad * kQuad + byte % kQuad),
-                           static_cast<std::int8_t>(source[quad * kLineBytes + byte] - WideOffset)};
+      const unsigned position = quad * kLineBytes + byte;
+      outliers[count++] = {static_cast<std::uint16_t>(panel * kWidePanelBytes + position),
+                           static_cast<std::int8_t>(source[position] - WideOffset)};
     });
   }
-  return {lines, wide.panels, wide.cols, Bits, count, outliers};
+  Tile tile = make_tile(lines, wide.panels, wide.cols, Bits);
+  tile.outliers = outliers;
+  tile.outlier_count = static_cast<std::int16_t>(count);
+  return tile;
 }
 
 template <std::uint8_t WideOffset>
@@ -115,6 +119,24 @@ Tile narrow(const Tile& wide, std::uint8_t* lines, Outlier* outliers) {
   if (has_few_outliers<4, WideOffset>(wide)) return narrow_to<4, WideOffset>(wide, lines, outliers);
   if (has_few_outliers<5, WideOffset>(wide)) return narrow_to<5, WideOffset>(wide, lines, outliers);
   return wide;
+}
+
+/// Unfolds a narrow tile's lines as weight + Offset, with zeros for the outliers.
+template <int Bits, std::uint8_t Offset>
+LINSPARSE_INLINE Tile widen(const Tile& narrow, std::uint8_t* __restrict lines) {
+  const std::uint8_t* slab = narrow.lines;
+  for (int panel = 0; panel < narrow.panels; ++panel) {
+    std::uint8_t* target = lines + panel * kWidePanelBytes;
+    for (const std::uint8_t* end = slab + narrow.panel_bytes; slab < end;
+         slab += Bits * kLineBytes) {
+      LINSPARSE_UNROLL
+      for (int i = 0; i < kSlabQuads * kLineVectors; ++i, target += kVectorBytes) {
+        const U8 codes = unfold<Bits>(slab + i % kLineVectors * kVectorBytes, i / kLineVectors);
+        store(target, codes + std::uint8_t(Offset - kCodeOffset<Bits>));
+      }
+    }
+  }
+  return {lines, nullptr, kWidePanelBytes, narrow.panels, narrow.cols, kWideBits, 0};
 }
 
 }  // namespace

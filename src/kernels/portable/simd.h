@@ -40,16 +40,5 @@ LINSPARSE_INLINE std::uint64_t bits_above(U8 bytes, std::uint8_t limit) {
   return flags[0] * kGatherFlags >> 56 | flags[1] * kGatherFlags >> 56 << 8;
 }
 
-/// sums[i] += x[i] · weight, for 8 values of i.
-LINSPARSE_INLINE void add_8_products(std::int32_t* sums, const std::int8_t* x, std::int8_t weight) {
-  const U8 bytes = U8(U64{load<std::uint64_t>(x)});
-  const I16 products = (I16(zip_low(bytes, bytes)) >> 8) * weight;
-  using Wide = std::uint32_t __attribute__((vector_size(2 * kVectorBytes)));
-  Wide totals;
-  __builtin_memcpy(&totals, sums, sizeof(totals));
-  totals += __builtin_convertvector(products, Wide);
-  __builtin_memcpy(sums, &totals, sizeof(totals));
-}
-
 }  // namespace
 }  // namespace linsparse::kernels

@@ -1,26 +1,27 @@
 // Making the slices of x that meet a tile.
 #pragma once
 
-#include "kernels/generic/transpose.h"
+#include "kernels/generic/prefetch.h"
 #include "kernels/kernels.h"
 
 namespace linsparse::kernels {
 namespace {
 
-constexpr int padded(int cols) { return (cols + 63) / 64 * 64; }
-
 inline void pack_x(const std::int8_t* source, std::ptrdiff_t stride, int rows, int cols,
                    std::int8_t* values, std::int32_t* row_sums) {
-  const int padded_cols = padded(cols);
+  const int padded_cols = (cols + 63) / 64 * 64;
   for (int row = 0; row < rows; ++row, values += format::kBlockCols) {
     const std::int8_t* from = source + row * stride;
+    prefetch_bytes<format::kBlockCols>(from, format::kBlockCols);
     if (cols < padded_cols) {
       __builtin_memmove(values, from, cols);
       __builtin_memset(values + cols, 0, padded_cols - cols);
       from = values;
     }
     I16 sums = {};  // Just wide enough for 256 values.
-    for (int col = 0; col < padded_cols; col += kVectorBytes) {
+    LINSPARSE_UNROLL
+    for (int col = 0; col < format::kBlockCols; col += kVectorBytes) {
+      if (col == padded_cols) break;
       const U16 pairs = load<U16>(from + col);
       store(values + col, pairs);
       sums += (I16(pairs << 8) >> 8) + (I16(pairs) >> 8);
@@ -28,19 +29,6 @@ inline void pack_x(const std::int8_t* source, std::ptrdiff_t stride, int rows, i
     std::int16_t total = 0;
     for (int lane = 0; lane < kVectorBytes / 2; ++lane) total += sums[lane];
     row_sums[row] = total;
-  }
-}
-
-inline void transpose_x(const std::int8_t* values, int cols, std::int8_t* transposed) {
-  for (int col = 0; col < padded(cols); col += kVectorBytes) {
-    U8 rows[kGroupRows];
-    LINSPARSE_UNROLL
-    for (int i = 0; i < kGroupRows; ++i) rows[i] = load<U8>(values + i * format::kBlockCols + col);
-    interleave<3>(rows);
-    LINSPARSE_UNROLL
-    for (int i = 0; i < kGroupRows; ++i) {
-      store_segments(transposed + (col + 2 * i) * kGroupRows, kSegmentBytes * kGroupRows, rows[i]);
-    }
   }
 }
 

@@ -1,0 +1,25 @@
+// A `Multiplier` from an instruction set's `Lines`, which has `multiply<Bits>`, `kWideOffset` and
+// `kNarrowFromRows`.
+#pragma once
+
+#include "kernels/generic/pack_x.h"
+#include "kernels/generic/tiles.h"
+
+namespace linsparse::kernels {
+namespace {
+
+template <class Lines>
+void multiply(const Tile& tile, const XSlice& x, Work& work, Lookahead lookahead) {
+  if (tile.bits == 4) return Lines::template multiply<4>(tile, x, work, lookahead);
+  if (tile.bits == 5) return Lines::template multiply<5>(tile, x, work, lookahead);
+  Lines::template multiply<kWideBits>(tile, x, work, lookahead);
+}
+
+template <class Lines>
+constexpr Multiplier make_multiplier() {
+  return {pack<Lines::kWideOffset>, narrow<Lines::kWideOffset>, pack_x, multiply<Lines>,
+          Lines::kNarrowFromRows};
+}
+
+}  // namespace
+}  // namespace linsparse::kernels
