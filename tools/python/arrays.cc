@@ -2,60 +2,14 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cstdlib>
-#include <cstring>
-#include <map>
-
-#include "python/gil.h"
-#include "python/openmp.h"
 
 namespace linsparse::python {
 namespace {
 
-using namespace nb::literals;
 using Code = nb::dlpack::dtype_code;
 
 constexpr DType kOtherDType{Code::Bool, 0};
-
-// These handles are never released: the interpreter may be gone when statics are destroyed.
-struct {
-  nb::handle array;
-  nb::handle empty;
-  nb::handle dtype;
-} numpy;
-
-struct Torch {
-  nb::handle tensor_type;
-  nb::handle to_dlpack;  // Several microseconds quicker than Tensor.__dlpack__.
-  nb::handle from_numpy;
-  nb::handle contiguous_format;
-} torch;
-
-std::string str(nb::handle object) {
-  return call_python([&] { return nb::str(object); }).c_str();
-}
-
-// Whoever holds a tensor has imported torch, so we never need to.
-bool is_tensor(nb::handle object) {
-  if (!torch.tensor_type.is_valid()) {
-    const nb::handle module = PyDict_GetItemString(PyImport_GetModuleDict(), "torch");
-    if (!module.is_valid() || !nb::hasattr(module, "Tensor")) return false;
-    torch = {nb::getattr(module, "Tensor").release(),
-             nb::getattr(nb::module_::import_("torch.utils.dlpack"), "to_dlpack").release(),
-             nb::getattr(module, "from_numpy").release(),
-             nb::getattr(module, "contiguous_format").release()};
-    find_torch_team(str(module.attr("_C").attr("__file__")).c_str());
-  }
-  return nb::isinstance(object, torch.tensor_type);
-}
-
-nb::handle numpy_dtype(DType dtype) {
-  static std::map<std::pair<Code, int>, nb::handle> known;
-  nb::handle& entry = known[{dtype.code, dtype.bits}];
-  if (!entry.is_valid()) entry = numpy.dtype(name(dtype).c_str()).release();
-  return entry;
-}
 
 // `letter` is a format of the struct module, without its byte order.
 DType buffer_dtype(std::string_view letter, Index item_size) {
@@ -73,48 +27,6 @@ DType buffer_dtype(std::string_view letter, Index item_size) {
 
 }  // namespace
 
-std::string name(DType dtype) {
-  switch (dtype.code) {
-    case Code::Int:
-      return fmt::format("int{}", dtype.bits);
-    case Code::UInt:
-      return fmt::format("uint{}", dtype.bits);
-    case Code::Float:
-      return fmt::format("float{}", dtype.bits);
-    case Code::Bfloat:
-      return fmt::format("bfloat{}", dtype.bits);
-    case Code::Complex:
-      return fmt::format("complex{}", dtype.bits);
-    default:
-      return dtype == DType{Code::Bool, 8} ? "bool" : "";
-  }
-}
-
-void import_numpy() {
-  const nb::module_ module = nb::module_::import_("numpy");
-  numpy = {nb::getattr(module, "array").release(), nb::getattr(module, "empty").release(),
-           nb::getattr(module, "dtype").release()};
-}
-
-nb::object to_torch(nb::handle array) {
-  return call_python([&] { return torch.from_numpy(array); });
-}
-
-nb::object number_as(const char* type, nb::handle value) {
-  if (!PyFloat_CheckExact(value.ptr()) && !PyLong_CheckExact(value.ptr())) return nb::borrow(value);
-  return call_python([&] { return numpy.array(value, type); });
-}
-
-nb::object wrap(void* data, nb::handle owner, DType dtype, const Shape& shape,
-                Framework framework) {
-  const std::vector<std::size_t> sizes(shape.begin(), shape.end());
-  const nb::dlpack::dtype type{static_cast<std::uint8_t>(dtype.code),
-                               static_cast<std::uint8_t>(dtype.bits), 1};
-  nb::object array =
-      nb::cast(nb::ndarray<nb::numpy>(data, sizes.size(), sizes.data(), owner, nullptr, type));
-  return framework == Framework::torch ? to_torch(array) : array;
-}
-
 void Array::ReleaseBuffer::operator()(Py_buffer* buffer) const {
   PyBuffer_Release(buffer);
   delete buffer;
@@ -124,7 +36,7 @@ Array::Array(std::string_view argument, nb::handle object)
     : argument_(argument), object_(nb::borrow(object)) {
   if (PyObject_CheckBuffer(object.ptr()) != 0) {
     open_buffer();
-  } else if (call_python([&] { return is_tensor(object); })) {
+  } else if (is_tensor(object)) {
     open_tensor();
   } else {
     refuse(Status::invalid_tensor_ini_match,
@@ -134,9 +46,7 @@ Array::Array(std::string_view argument, nb::handle object)
 }
 
 Array Array::empty(DType dtype, const Shape& shape, Framework framework) {
-  nb::list sizes;
-  for (const std::int64_t size : shape) sizes.append(size);
-  Array array("output", call_python([&] { return numpy.empty(sizes, numpy_dtype(dtype)); }));
+  Array array("output", new_array(dtype, shape));
   array.framework_ = framework;
   return array;
 }
@@ -169,8 +79,7 @@ void Array::open_tensor() {
   framework_ = Framework::torch;
   std::string fault;
   try {
-    tensor_ =
-        nb::cast<nb::ndarray<nb::ro>>(call_python([&] { return torch.to_dlpack(object_); }), false);
+    tensor_ = tensor_memory(object_);
   } catch (const nb::python_error& error) {
     fault = fmt::format(" ({})", str(error.value()));
   }
@@ -189,12 +98,7 @@ void Array::open_tensor() {
 }
 
 void Array::replace_with_copy() {
-  *this = Array(argument_, call_python([&] {
-                  if (!buffer_)
-                    return object_.attr("clone")("memory_format"_a = torch.contiguous_format);
-                  const nb::object memory = nb::steal(PyMemoryView_FromObject(object_.ptr()));
-                  return numpy.array(memory, numpy_dtype(dtype_), "order"_a = "C");
-                }));
+  *this = Array(argument_, buffer_ ? copy_buffer(object_, dtype_) : copy_tensor(object_));
 }
 
 Index Array::size() const {

@@ -5,8 +5,8 @@
 #include <nanobind/stl/vector.h>
 
 #include "linsparse/options.h"
-#include "python/arrays.h"
 #include "python/bindings.h"
+#include "python/frameworks.h"
 #include "python/gil.h"
 
 namespace linsparse::python {
