@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <cstring>
 
-#include "codec/checksum.h"
 #include "codec/dictionary.h"
+#include "codec/rows.h"
+#include "support/arithmetic.h"
 
 namespace linsparse::codec {
 namespace {
@@ -56,11 +57,10 @@ bool is_incompressible(const Histogram& histogram, const kernels::CodeBook& book
 }
 
 void write_header(std::uint8_t* header, const StreamMode& mode, const Dictionary& dictionary,
-                  const std::uint8_t* bytes, int size) {
+                  int size, Checksum xors) {
   std::memset(header, 0, kHeaderBytes);
   header[kTagPosition] = mode.tag;
   header[kSizePosition] = static_cast<std::uint8_t>(size / kHeaderSizeUnit);
-  const Checksum xors = checksum(bytes, size);
   header[kOddXorPosition] = xors.odd;
   header[kEvenXorPosition] = xors.even;
   for (int i = 0; i < mode.dictionary_size; ++i) header[mode.header_position(i)] = dictionary[i];
@@ -69,7 +69,7 @@ void write_header(std::uint8_t* header, const StreamMode& mode, const Dictionary
 }  // namespace
 
 StoredBlock encode_block(const Streams& streams, int size, Mode which,
-                         const kernels::Encoder& encoder) {
+                         const kernels::Encoder& encoder, Int8View upcoming) {
   const StreamMode& mode = which == Mode::low ? kLowSparse : kHighSparse;
   const auto encode = which == Mode::low ? encoder.low_sparse : encoder.high_sparse;
   Histogram histogram{};
@@ -83,9 +83,10 @@ StoredBlock encode_block(const Streams& streams, int size, Mode which,
   int lengths[kStreams];
   for (int stream = 0; stream < kStreams; ++stream) {
     const std::uint8_t* const bytes = streams.bytes + stream * Streams::kStride;
-    lengths[stream] = kHeaderBytes + encode(bytes, size, book, encoded[stream].packets);
+    lengths[stream] = kHeaderBytes + encode(bytes, size, book, share_of_rows(upcoming, stream),
+                                            encoded[stream].packets);
     if (lengths[stream] > size) return store_raw(streams, size);
-    write_header(encoded[stream].header, mode, dictionary, bytes, size);
+    write_header(encoded[stream].header, mode, dictionary, size, encoder.checksum(bytes, size));
   }
 
   const auto length =

@@ -15,8 +15,8 @@ struct StoredBlock {
   bool coded = false;
 };
 
-/// `size` is each stream's.
+/// `size` is each stream's. `upcoming` is the next block's part of the matrix, to prefetch.
 StoredBlock encode_block(const format::Streams& streams, int size, Mode which,
-                         const kernels::Encoder& encoder);
+                         const kernels::Encoder& encoder, Int8View upcoming);
 
 }  // namespace linsparse::codec

@@ -1,5 +1,6 @@
 #include "linsparse/compress.h"
 
+#include <algorithm>
 #include <map>
 #include <mutex>
 #include <utility>
@@ -17,7 +18,7 @@ namespace linsparse {
 namespace {
 
 constexpr Names<Mode, 2> kModes{"mode", {"low", "high"}};
-constexpr double kEncodeNanoseconds = 40'000;
+constexpr double kEncodeNanoseconds = 20'000;
 
 /// Takes blocks in any order and stores them back to back in theirs. Whichever thread brings the
 /// block that is due does the storing, while the others go on encoding.
@@ -76,7 +77,9 @@ Compressed compress(Int8View dense, Mode mode, const Options& options) {
     const BlockExtent extent = grid.extent(block);
     codec::copy_to_streams(codec::part_in_block(dense, extent, 0), extent, *streams[worker]);
     const int size = static_cast<int>(extent.rows * extent.cols) / format::kStreams;
-    assembler.add(block, codec::encode_block(*streams[worker], size, mode, encoder));
+    const Int8View upcoming =
+        codec::part_in_block(dense, grid.extent(std::min(block + 1, grid.blocks() - 1)), 0);
+    assembler.add(block, codec::encode_block(*streams[worker], size, mode, encoder, upcoming));
   });
   return assembler.finish();
 }

@@ -10,8 +10,7 @@
 namespace linsparse {
 namespace {
 
-/// Calls `use(block, extent, decode)` for every block, on several threads. `decode()` returns the
-/// block's streams.
+/// Calls `use(block, extent, kernels, scratch)` for every block, on several threads.
 template <class Use>
 void for_each_block(const CompressedView& compressed, const Options& options, Use use) {
   const kernels::KernelSet& kernels = kernels::select(options);
@@ -20,11 +19,7 @@ void for_each_block(const CompressedView& compressed, const Options& options, Us
                                    static_cast<double>(grid.blocks()) * codec::kDecodeNanoseconds);
   PerWorker<format::Streams> streams(threads);
   parallel_for_runs(grid.blocks(), threads, [&](Index block, int worker) {
-    const BlockExtent extent = grid.extent(block);
-    use(block, extent, [&]() -> const format::Streams& {
-      codec::decode_block(compressed, block, extent, kernels, *streams[worker]);
-      return *streams[worker];
-    });
+    use(block, grid.extent(block), kernels, *streams[worker]);
   });
 }
 
@@ -34,10 +29,12 @@ void decompress(const CompressedView& compressed, MatrixView<std::int8_t> dense,
                 const Options& options) {
   check_index(compressed);
   detail::check_shape("dense", dense.rows(), dense.cols(), compressed.n, compressed.k);
-  for_each_block(compressed, options, [&](Index /*block*/, const BlockExtent& extent, auto decode) {
-    codec::copy_from_streams(decode(), extent, extent.repeated_rows,
-                             codec::part_in_block(dense, extent, extent.repeated_rows));
-  });
+  for_each_block(compressed, options,
+                 [&](Index block, const BlockExtent& extent, const auto& kernels, auto& scratch) {
+                   codec::decode_rows(compressed, block, extent, kernels, scratch,
+                                      extent.repeated_rows,
+                                      codec::part_in_block(dense, extent, extent.repeated_rows));
+                 });
 }
 
 void decompress_block(const CompressedView& compressed, Index block, MatrixView<std::int8_t> values,
@@ -46,22 +43,22 @@ void decompress_block(const CompressedView& compressed, Index block, MatrixView<
   const BlockExtent extent = block_extent(compressed.n, compressed.k, block);
   detail::check_shape("values", values.rows(), values.cols(), extent.rows, extent.cols);
   const Buffer<format::Streams> streams(1);
-  codec::decode_block(compressed, block, extent, kernels::select(options), *streams);
-  codec::copy_from_streams(*streams, extent, 0, values);
+  codec::decode_rows(compressed, block, extent, kernels::select(options), *streams, 0, values);
 }
 
 std::vector<BlockFault> find_faults(const CompressedView& compressed, const Options& options) {
   check_index(compressed);
   std::vector<BlockFault> faults;
   std::mutex mutex;
-  for_each_block(compressed, options, [&](Index block, const BlockExtent& /*extent*/, auto decode) {
-    try {
-      decode();
-    } catch (const Error& error) {
-      const std::lock_guard lock(mutex);
-      faults.push_back({block, error});
-    }
-  });
+  for_each_block(compressed, options,
+                 [&](Index block, const BlockExtent& extent, const auto& kernels, auto& scratch) {
+                   try {
+                     codec::decode_block(compressed, block, extent, kernels, scratch);
+                   } catch (const Error& error) {
+                     const std::lock_guard lock(mutex);
+                     faults.push_back({block, error});
+                   }
+                 });
   std::sort(faults.begin(), faults.end(),
             [](const BlockFault& a, const BlockFault& b) { return a.block < b.block; });
   return faults;

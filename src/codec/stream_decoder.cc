@@ -4,8 +4,8 @@
 #include <array>
 #include <utility>
 
-#include "codec/checksum.h"
 #include "format/codes.h"
+#include "support/arithmetic.h"
 #include "support/text.h"
 
 namespace linsparse::codec {
@@ -75,7 +75,7 @@ class PacketReader {
       const int count = mode_.counts[symbol];
       if (count == 0 || yielded_ + count > limit) return fault(bad_slot(symbol, count));
       // Writing the longest run every time is faster than a loop of varying length.
-      std::memset(out + yielded_, stream_.slot_values[symbol], kLongestRun);
+      std::memset(out + yielded_, stream_.header[mode_.value_positions[symbol]], kLongestRun);
       yielded_ += count;
     }
     return std::nullopt;
@@ -122,35 +122,35 @@ Fault decode_stream(const kernels::StoredStream& source, std::uint8_t* out,
                        text("the stored length is too short: expected at least {} bytes, found {}",
                             kHeaderBytes, source.stored_size)};
   }
-  const auto header = [&](int position) { return source.stored[stored_offset(position)]; };
-  const std::uint8_t tag = header(kTagPosition);
+  kernels::CodedStream stream = {source, {}};
+  std::uint8_t* const header = stream.header;
+  std::memcpy(header, source.stored, kStoredPiece);
+  std::memcpy(header + kStoredPiece, source.stored + kStoredStride, kHeaderBytes - kStoredPiece);
+  const std::uint8_t tag = header[kTagPosition];
   if (tag != kLowSparse.tag && tag != kHighSparse.tag) {
     return StreamFault{
         "header", text("unknown mode: expected byte {:#04x} or {:#04x}, found {:#04x}; the weight "
                        "may be dense, or this may not be its index",
                        kLowSparse.tag, kHighSparse.tag, tag)};
   }
-  if (header(kSizePosition) * kHeaderSizeUnit != size) {
+  if (header[kSizePosition] * kHeaderSizeUnit != size) {
     return StreamFault{
         "header", text("wrong stream size: expected {} bytes, found {}; n or k may be wrong", size,
-                       header(kSizePosition) * kHeaderSizeUnit)};
+                       header[kSizePosition] * kHeaderSizeUnit)};
   }
 
   const StreamMode& mode = tag == kLowSparse.tag ? kLowSparse : kHighSparse;
-  kernels::CodedStream stream = {source, tag == kHighSparse.tag, {}};
-  for (int slot = 0; slot < kSlots; ++slot) {
-    stream.slot_values[slot] = header(mode.header_position(mode.entries[slot]));
-  }
   const auto done = kernel != nullptr ? kernel->decode_packets(stream, out) : kernels::Progress{};
   if (Fault fault = PacketReader(stream, mode, done).finish(out)) return fault;
 
+  const auto checksum = kernel != nullptr ? kernel->checksum : kernels::kPortableEncoder.checksum;
   const Checksum found = checksum(out, size);
-  const bool odd_differs = found.odd != header(kOddXorPosition);
-  if (odd_differs || found.even != header(kEvenXorPosition)) {
+  const bool odd_differs = found.odd != header[kOddXorPosition];
+  if (odd_differs || found.even != header[kEvenXorPosition]) {
     return StreamFault{
         "checksum",
         text("XOR mismatch at {} positions: expected {:#04x}, found {:#04x}",
-             odd_differs ? "odd" : "even", header(odd_differs ? kOddXorPosition : kEvenXorPosition),
+             odd_differs ? "odd" : "even", header[odd_differs ? kOddXorPosition : kEvenXorPosition],
              odd_differs ? found.odd : found.even)};
   }
   return std::nullopt;

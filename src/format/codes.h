@@ -44,6 +44,7 @@ struct StreamMode {
   /// slot and the end mark yield none.
   std::uint8_t entries[kSlots] = {};
   std::uint8_t counts[kSlots] = {};
+  std::uint8_t value_positions[kSlots] = {};  ///< The header byte that holds each slot's entry.
 
   /// The header byte that holds a dictionary entry.
   constexpr int header_position(int entry) const {
@@ -60,6 +61,10 @@ constexpr StreamMode make_mode(std::uint8_t tag, int dictionary_size,
   for (std::uint8_t slot = 0, entry = 1; entry < dictionary_size; ++slot) {
     mode.entries[slot] = runs[slot] == 0 ? entry++ : 0;
     mode.counts[slot] = runs[slot] == 0 ? 1 : runs[slot];
+  }
+  for (int slot = 0; slot < kSlots; ++slot) {
+    mode.value_positions[slot] =
+        static_cast<std::uint8_t>(mode.header_position(mode.entries[slot]));
   }
   return mode;
 }
@@ -80,5 +85,11 @@ constexpr int kTagPosition = 0;
 constexpr int kSizePosition = 1;
 constexpr int kOddXorPosition = 4;
 constexpr int kEvenXorPosition = 5;
+
+/// The XORs of a stream's bytes at even and at odd positions.
+struct Checksum {
+  std::uint8_t even;
+  std::uint8_t odd;
+};
 
 }  // namespace linsparse::format

@@ -32,11 +32,6 @@ bool fits_field(Index bytes, std::uint64_t mask) {
 
 }  // namespace
 
-std::uint64_t format::pack_index_entry(const IndexEntry& entry) {
-  return static_cast<std::uint64_t>(entry.offset / kIndexUnit) << kOffsetShift |
-         (entry.coded ? kCodedFlag : 0) | static_cast<std::uint64_t>(entry.length / kIndexUnit);
-}
-
 Index index_size(Index n, Index k) { return block_count(n, k) * format::kIndexEntryBytes; }
 
 Index entry_count(Bytes index) { return index.size() / format::kIndexEntryBytes; }
@@ -50,7 +45,10 @@ void write_index_entry(Span<std::int8_t> index, Index block, const IndexEntry& e
             "65408, found offset {} and length {}",
             entry.offset, entry.length);
   }
-  write_word(index.data() + position, format::pack_index_entry(entry));
+  write_word(index.data() + position,
+             static_cast<std::uint64_t>(entry.offset / format::kIndexUnit) << kOffsetShift |
+                 (entry.coded ? kCodedFlag : 0) |
+                 static_cast<std::uint64_t>(entry.length / format::kIndexUnit));
 }
 
 void append_index_entries(Bytes entries, Index distance, std::vector<std::int8_t>& index) {

@@ -1,13 +1,9 @@
 // The index's 8-byte entries (docs/format.md, "Index").
 #pragma once
 
-#include <cstdint>
-
 #include "linsparse/blocks.h"
 
 namespace linsparse::format {
-
-std::uint64_t pack_index_entry(const IndexEntry& entry);
 
 /// A block's entry, once it is known to lie inside the weight.
 IndexEntry locate_block(Bytes weight, Bytes index, Index block);

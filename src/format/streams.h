@@ -10,8 +10,8 @@
 namespace linsparse::format {
 
 struct Streams {
-  /// Decoders store whole vectors, and so may write this far past a stream's end.
-  static constexpr int kSlack = 128;
+  /// Decoders write several packets before they look for a stream's end, and may pass it this far.
+  static constexpr int kSlack = 640;
   static constexpr int kStride = kMaxStreamBytes + kSlack;
 
   alignas(64) std::uint8_t bytes[kStreams * kStride];
@@ -30,6 +30,12 @@ static constexpr int slab_stride(int block_rows) { return block_rows * kSlabCols
 /// Where a stream's byte lies among the stored bytes, counted from the stream's first.
 static constexpr int stored_offset(int position) {
   return position / kStoredPiece * kStoredStride + position % kStoredPiece;
+}
+
+/// Where a row's 32 bytes of the first slab lie among a raw block's stored bytes.
+static constexpr int raw_row_offset(int row) {
+  const int offset = row_offset(row);
+  return offset / Streams::kStride * kStoredPiece + stored_offset(offset % Streams::kStride);
 }
 
 }  // namespace linsparse::format

@@ -5,7 +5,7 @@
 
 #include "format/codes.h"
 #include "format/streams.h"
-#include "kernels/lookahead.h"
+#include "kernels/rows.h"
 
 namespace linsparse::kernels {
 
@@ -13,13 +13,13 @@ struct StoredStream {
   const std::uint8_t* stored;  ///< The stream's first stored byte; see `format::stored_offset`.
   int stored_size;             ///< Its share of the block's stored bytes, header included.
   int size;                    ///< The bytes it decodes to.
-  Lookahead upcoming;
+  Rows next_block;             ///< Its share of those stored bytes, to prefetch.
+  Rows target;                 ///< Its share of where the block will be copied, likewise.
 };
 
-/// With what its header says.
+/// With its header in one piece.
 struct CodedStream : StoredStream {
-  bool high_sparse;
-  std::uint8_t slot_values[format::kSlots];
+  std::uint8_t header[format::kHeaderBytes];
 };
 
 struct Progress {
@@ -32,6 +32,7 @@ struct Decoder {
   /// completes the stream. It may stop sooner. All judgement is left to the one decoder that takes
   /// over from there, which is why every kernel set refuses the same input in the same words.
   Progress (*decode_packets)(const CodedStream& stream, std::uint8_t* out);
+  format::Checksum (*checksum)(const std::uint8_t* bytes, int size);
 };
 
 extern const Decoder kAvx2Decoder, kAvx512Decoder, kNeonDecoder;

@@ -8,15 +8,12 @@ namespace linsparse::kernels {
 constexpr int kGroupDigits = 7;
 
 /// Each digit position yields its value 0, 1 or 2 times. Those counts, read as base-3 numbers, pick
-/// an entry: positions 0–4 give `low`, and positions 5 and 6 give `high`.
+/// a shuffle: positions 0–4 give `high`, and positions 5 and 6 give `low`.
 struct GatherTable {
-  static constexpr int kLowDigits = 5;
+  static constexpr int kHighDigits = 5;
 
-  /// The position of each byte yielded.
-  using Shuffle = std::uint8_t[16];
-
-  /// At 256 · high + low.
-  alignas(64) Shuffle shuffles[9 * 256];
+  /// From 256 · high + 16 · low on, the position of each byte yielded.
+  alignas(64) std::uint8_t shuffles[243 * 256];
 };
 
 extern const GatherTable kGatherTable;

@@ -2,6 +2,7 @@
 
 #include <initializer_list>
 
+#include "linsparse/interrupt.h"
 #include "support/names.h"
 
 namespace linsparse {
@@ -64,6 +65,7 @@ void fill_random(MatrixView<std::int8_t> values, Distribution distribution, std:
   const std::size_t mask = urn.size() - 1;
   SplitMix64 random(seed);
   for (Index row = 0; row < values.rows(); ++row) {
+    check_interrupt();
     for (Index col = 0; col < values.cols(); ++col) {
       const std::uint64_t bits = random();
       const bool is_uniform =

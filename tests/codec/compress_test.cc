@@ -1,7 +1,10 @@
 #include <algorithm>
+#include <cstring>
 #include <numeric>
+#include <utility>
 
 #include "codec/dictionary.h"
+#include "format/streams.h"
 #include "support/testing.h"
 
 namespace linsparse::test {
@@ -50,6 +53,60 @@ TEST_P(Compress, GivesTheVendorsKnownAnswersAtAnyThreadCount) {
       EXPECT_EQ(crc32(compressed.weight), answer.weight_crc);
       EXPECT_EQ(crc32(compressed.index), answer.index_crc);
     }
+  }
+}
+
+/// A low-sparse stream's packets, one code at a time, as docs/format.md tells it.
+std::vector<std::uint64_t> plain_packets(const std::vector<std::uint8_t>& bytes,
+                                         const std::vector<std::uint8_t>& dictionary) {
+  std::vector<std::uint64_t> packets(1);
+  int used = 0;
+  const auto append = [&](format::Code code) {
+    if (used + code.length > 64) {
+      packets.back() |= ~std::uint64_t{0} << std::exchange(used, 0);
+      packets.push_back(0);
+    }
+    packets.back() |= std::uint64_t{code.bits} << used;
+    used += code.length;
+  };
+  for (std::size_t i = 0; i < bytes.size(); ++i) {
+    const auto entry =
+        int(std::find(dictionary.begin(), dictionary.end(), bytes[i]) - dictionary.begin());
+    const bool is_pair = entry == 0 && i + 1 < bytes.size() && bytes[i + 1] == bytes[i];
+    append(entry == 36 ? format::literal_code(bytes[i])
+                       : format::slot_code(entry == 0 ? int{is_pair} : entry + 1));
+    i += is_pair ? 1 : 0;
+  }
+  append(format::kEndMark);
+  return packets;
+}
+
+// Bursts of wide values make eight codes longer than a packet, in a block that is still coded.
+TEST_P(Compress, CutsPacketsAsAPlainEncoderDoes) {
+  SplitMix64 random(1);
+  for (int round = 0; round < 40; ++round) {
+    const Index k = 32 * random.between(4, 8);
+    const std::int64_t centre = random.between(-128, 127);
+    Int8Matrix dense(48, k);
+    std::int64_t spread = 0;
+    for (std::int8_t& value : Span<std::int8_t>(dense.data(), dense.size())) {
+      if (random() % 12 == 0) spread = random() % 8 == 0 ? 127 : random.between(0, round / 4);
+      value = static_cast<std::int8_t>(centre + random.between(-spread, spread));
+    }
+    const Compressed compressed = compress(dense, Mode::low, options());
+    ASSERT_TRUE(read_index_entry(compressed.index, 0).coded);
+    const auto stored = [&](int i) { return &compressed.weight.at(format::stored_offset(i)); };
+
+    std::vector<std::uint8_t> dictionary;
+    for (int i = 0; i < 36; ++i) dictionary.push_back(*stored(i < 2 ? i + 2 : i + 4));
+    std::vector<std::uint8_t> first_stream;
+    for (Index byte = 0; byte < dense.size(); byte += byte % 64 == 63 ? 193 : 1) {
+      first_stream.push_back(dense(byte / 32 % 48, byte / 32 / 48 * 32 + byte % 32));
+    }
+    const std::vector<std::uint64_t> expected = plain_packets(first_stream, dictionary);
+    std::vector<std::uint64_t> packets(expected.size());
+    for (int i = 0; i < int(packets.size()); ++i) std::memcpy(&packets[i], stored(40 + 8 * i), 8);
+    EXPECT_EQ(packets, expected) << round;
   }
 }
 

@@ -65,7 +65,8 @@ TEST_P(Decompress, UndoesCompressForEverySpreadOfValues) {
 }
 
 TEST_P(Decompress, FillsAColumnMajorMatrix) {
-  const Int8Matrix dense = random_matrix(200, 300, Distribution::bell, 1);
+  Int8Matrix dense = random_matrix(200, 300, Distribution::bell, 1);
+  dense.leftCols(256) = random_matrix(200, 256, Distribution::uniform, 1);  // For raw blocks too.
   Eigen::Matrix<std::int8_t, Eigen::Dynamic, Eigen::Dynamic> out(200, 300);
   decompress(compress(dense), out, options());
   EXPECT_TRUE(same_bits(Int8Matrix(out), dense));
@@ -143,9 +144,10 @@ TEST_P(Decompress, AgreesWithTheReferenceOnArbitraryStreams) {
   SplitMix64 random(2);
   int accepted = 0;
   for (int round = 0; round < 400; ++round) {
+    const Index n = round % 8 == 0 ? 48 : 16;  // The larger streams take several batches.
     const Index k = 32 * random.between(1, 8);
-    const int size = static_cast<int>(16 * k / format::kStreams);
-    Compressed compressed = {{}, std::vector<std::int8_t>(8), 16, k};
+    const int size = static_cast<int>(n * k / format::kStreams);
+    Compressed compressed = {{}, std::vector<std::int8_t>(8), n, k};
     for (int stream = 0; stream < format::kStreams; ++stream) {
       const std::vector<std::uint8_t> bytes = arbitrary_stream(size, random);
       const Index length = format::kStreams * round_up(Index(bytes.size()), format::kStoredPiece);

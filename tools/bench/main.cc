@@ -5,7 +5,7 @@
 #include <string>
 
 #include "contests.h"
-#include "io/tensor_argument.h"
+#include "linsparse/files/tensor_files.h"
 #include "machine.h"
 #include "support/text.h"
 #include "table.h"

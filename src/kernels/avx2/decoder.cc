@@ -5,6 +5,6 @@
 
 namespace linsparse::kernels {
 
-constexpr Decoder kAvx2Decoder = {decode_packets<LowSparseBatch>};
+constexpr Decoder kAvx2Decoder = {decode_packets<LowSparseBatch>, checksum};
 
 }  // namespace linsparse::kernels

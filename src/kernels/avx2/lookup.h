@@ -9,13 +9,22 @@ namespace {
 /// A vector's worth of one stream's stored bytes.
 LINSPARSE_INLINE U8 load_pieces(const std::uint8_t* stored) { return load<U8>(stored); }
 
-LINSPARSE_INLINE U8 select_by_sign(I8 signs, U8 if_negative, U8 otherwise) {
-  return U8(_mm256_blendv_epi8(Raw(otherwise), Raw(if_negative), Raw(signs)));
+/// Makes the compiler work out a running total here. GCC would do so at its last use, and spill
+/// every term until then.
+LINSPARSE_INLINE U8 now(U8 total) {
+  asm("" : "+x"(total));
+  return total;
 }
 
 /// table[i] for i in 0 … 15, and 0 for negative i.
 LINSPARSE_INLINE U8 lookup16(Segment table, I8 i) {
-  return U8(_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(__m128i(table)), Raw(i)));
+  const auto halves = __m128i(table);  // Spelt so that GCC folds a constant table into one load.
+  return U8(_mm256_shuffle_epi8(Raw{halves[0], halves[1], halves[0], halves[1]}, Raw(i)));
+}
+
+/// Byte i of the result is bytes[positions[i]].
+LINSPARSE_INLINE Segment gather(Segment bytes, Segment positions) {
+  return Segment(_mm_shuffle_epi8(__m128i(bytes), __m128i(positions)));
 }
 
 /// Each third of the table is stored XORed with the one below it. A look-up then XORs all thirds up

@@ -11,8 +11,11 @@ LINSPARSE_INLINE U8 load_pieces(const std::uint8_t* stored) {
   return join(load<__m256i>(stored), load<__m256i>(stored + format::kStoredStride));
 }
 
-LINSPARSE_INLINE U8 select_by_sign(I8 signs, U8 if_negative, U8 otherwise) {
-  return signs < 0 ? if_negative : otherwise;
+LINSPARSE_INLINE U8 now(U8 total) {
+#ifdef __AVX512F__  // Not under emulation.
+  asm("" : "+v"(total));
+#endif
+  return total;
 }
 
 LINSPARSE_INLINE U8 lookup16(Segment table, I8 i) {

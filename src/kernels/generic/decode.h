@@ -1,58 +1,74 @@
 // Decoding a stream a batch of packets at a time. parse_packets.h reads the codes, and a Batch
-// turns them into bytes. It has three members:
+// turns them into bytes, a bunch of 8 packets at a time. A packet is special if it needs the scalar
+// decoder. A Batch has four members:
 //
-//     parse(pieces)                 reads a batch
-//     layout(packet)                where one packet's bytes go
-//     write(packet, layout, out)    writes them, and perhaps some more, and returns their end; or
-//                                   returns null for a packet that needs the scalar decoder
+//     parse(pieces)                  reads a batch
+//     skip(packet)                   makes a packet yield nothing
+//     write(first_packet, out)       writes a bunch's bytes, and perhaps some more, and returns
+//                                    their end; or returns null if it has a special packet
+//     length(packet)                 the bytes that a packet yields; more than 64 if it is special
 #pragma once
 
+#include "kernels/generic/checksum.h"
 #include "kernels/generic/high_sparse_batch.h"
-#include "kernels/generic/prefetch.h"
+#include "kernels/generic/prefetch_rows.h"
 
 namespace linsparse::kernels {
 namespace {
+
+static_assert(format::Streams::kSlack >= (kBunchPackets + 1) * format::kMaxPacketYield);
+
+constexpr int kPieceWords = format::kStoredPiece / format::kPacketBytes;
+
+/// A stream that is shorter than a batch, filled up with end marks.
+struct PaddedStream {
+  const std::uint8_t* fill(const std::uint8_t* stored, int words) {
+    for (int word = 0; word < kBatchPackets; ++word) {
+      const int offset = format::stored_offset(word * format::kPacketBytes);
+      store(bytes + offset,
+            word < words ? load<std::uint64_t>(stored + offset) : format::kEndMark.bits);
+    }
+    return bytes;
+  }
+
+  std::uint8_t bytes[kBatchPackets / kPieceWords * format::kStoredStride];
+};
 
 template <class Batch>
 Progress decode_batches(const CodedStream& stream, std::uint8_t* const start) {
   // Batches start on stored pieces, so the first one begins with the header's last word.
   constexpr int kHeaderWords = format::kHeaderBytes / format::kPacketBytes;
-  constexpr int kPieceWords = format::kStoredPiece / format::kPacketBytes;
-  constexpr int kBatchPieces = kBatchPackets / kPieceWords;
   const int words = stream.stored_size / format::kPacketBytes;
   std::uint8_t* const end = start + stream.size;
+  PaddedStream padded;
+  const std::uint8_t* const stored =
+      words < kBatchPackets ? padded.fill(stream.stored, words) : stream.stored;
 
-  Prefetcher prefetcher(stream.upcoming, words / kBatchPackets + 1);
+  RowPrefetcher next_block(stream.next_block, words / kBatchPackets + 1);
+  RowPrefetcher target(stream.target, words / kBatchPackets + 1);
   Batch batch(stream);
   std::uint8_t* out = start;
   for (int word = kHeaderWords; word < words;) {
-    // Never read past the stream: the last batch steps back, and a short stream is copied.
+    // The last batch steps back, so as not to read past the stream.
     const int first = max(0, min(word / kPieceWords * kPieceWords, words - kBatchPackets));
-    const std::uint8_t* pieces =
-        stream.stored + format::stored_offset(first * format::kPacketBytes);
-    std::uint8_t copy[kBatchPieces][format::kStoredStride];
-    if (words < kBatchPackets) {
-      for (int piece = 0; piece < kBatchPieces; ++piece) {
-        const int source = min(piece, words / kPieceWords - 1) * format::kStoredStride;
-        __builtin_memcpy(copy[piece], pieces + source, format::kStoredPiece);
-      }
-      pieces = reinterpret_cast<const std::uint8_t*>(copy);
-    }
-    prefetcher.advance<kBatchPackets * format::kPacketBytes / kCacheLine>();
+    const int done = word - first;
+    const std::uint8_t* const pieces = stored + format::stored_offset(first * format::kPacketBytes);
+    next_block.advance();
     batch.parse(pieces);
+    target.advance();
 
-    // Layouts are read a packet ahead. Many virtual machines disable speculative store bypass, and
-    // then every load waits for earlier stores' addresses, which had better not wait for loads.
-    const std::size_t count = min(kBatchPackets, words - first);
-    auto layout = batch.layout(word - first);
-    for (std::size_t packet = word - first; packet < count; ++packet) {
-      const auto next_layout = batch.layout((packet + 1) % kBatchPackets);
-      std::uint8_t* const next = batch.write(packet, layout, out);
-      if (next == nullptr || next >= end) {
-        return {first + static_cast<int>(packet) - kHeaderWords, static_cast<int>(out - start)};
-      }
+    int packet = done / kBunchPackets * kBunchPackets;
+    for (int i = packet; i < done; ++i) batch.skip(i);
+    for (; packet < kBatchPackets; packet += kBunchPackets) {
+      std::uint8_t* const next = batch.write(packet, out);
+      if (next == nullptr || next >= end) break;
       out = next;
-      layout = next_layout;
+    }
+    if (packet < kBatchPackets) {
+      while (batch.length(packet) <= min<int>(format::kMaxPacketYield, end - out - 1)) {
+        out += batch.length(packet++);
+      }
+      return {first + packet - kHeaderWords, static_cast<int>(out - start)};
     }
     word = first + kBatchPackets;
   }
@@ -61,8 +77,9 @@ Progress decode_batches(const CodedStream& stream, std::uint8_t* const start) {
 
 template <class LowSparseBatch>
 Progress decode_packets(const CodedStream& stream, std::uint8_t* out) {
-  return stream.high_sparse ? decode_batches<HighSparseBatch>(stream, out)
-                            : decode_batches<LowSparseBatch>(stream, out);
+  return stream.header[format::kTagPosition] == format::kHighSparse.tag
+             ? decode_batches<HighSparseBatch>(stream, out)
+             : decode_batches<LowSparseBatch>(stream, out);
 }
 
 }  // namespace

@@ -1,69 +1,83 @@
 // High-sparse packets to bytes. decode.h says what a Batch is.
 #pragma once
 
+#include "kernels/generic/bunch.h"
 #include "kernels/generic/parse_packets.h"
 
 namespace linsparse::kernels {
 namespace {
 
-/// Runs are long here, so a packet is filled with the run value, and then each position's value is
-/// stored at its place. A position that ends no code is overwritten by the next one that does.
+/// Runs are long here, so a packet is filled with the run value, and the other values are then
+/// stored at their places. Those of two neighbouring positions are neighbours too, and take one
+/// store. A position that yields nothing passes for the run value, and later stores mend that.
 class HighSparseBatch {
  public:
-  struct Layout {
-    std::uint64_t places[3];  // A byte for each position, and the packet's length in the last byte.
-  };
-
   explicit HighSparseBatch(const CodedStream& stream)
-      : table_(table_by_step(stream.slot_values)), run_value_(U8{} + stream.slot_values[0]) {
-    counts_ = table_by_step(format::kHighSparse.counts);
-  }
+      : table_(values_by_step<format::kHighSparse>(stream)),
+        counts_(table_by_step([](int slot) { return format::kHighSparse.counts[slot]; }, 0)),
+        run_value_(U8{} + stream.header[format::kHighSparse.value_positions[0]]) {}
 
-  void parse(const std::uint8_t* pieces) {
-    U8 places[8] = {};
-    U8 values[8] = {};
+  LINSPARSE_INLINE void parse(const std::uint8_t* pieces) {
+    U8 places[2][8] = {};
+    U8 values[3][8] = {};
     U8 yielded = {};
-    I8 has_mark = {};
+    U8 has_mark = {};
     parse_packets(
-        pieces, table_, [&](int position, Row row) __attribute__((always_inline)) {
-          places[position % 8] = yielded;
-          values[position % 8] = row.value;
-          const I8 is_open = I8(yielded) < format::kMaxPacketYield;
-          const U8 count = select_by_sign(row.literal_sign, U8{} + 1, lookup48(counts_, row.step));
-          has_mark |= is_open & (U8(row.step) == kEndStep);
-          yielded += count & U8(is_open);
-          const bool is_last = position == format::kPacketDigits - 1;
-          if (is_last) places[7] = yielded | U8(has_mark);
-          if (is_last || position % 8 == 7) {
-            store_by_packet(places, places_[position / 8]);
-            store_by_packet(values, values_[position / 8]);
+        pieces, table_, [](int /*position*/, I8 /*step*/) {},
+        [&](int position, I8 step, U8 value) __attribute__((always_inline)) {
+          const int pair = position / 2;
+          U8& place = places[pair / 8][pair % 8];
+          U8* const two = &values[pair / 4][pair % 4 * 2];
+          if (position % 2 == 0) {
+            place = yielded;
+            two[0] = value;
+            two[1] = run_value_;
+          } else {
+            const I8 is_alone = two[0] == run_value_;
+            place = is_alone ? yielded : place;
+            two[0] = is_alone ? value : two[0];
+            two[1] = is_alone ? run_value_ : value;
           }
+          if (position % 8 == 7) store_by_packet(values[pair / 4], values_[pair / 4]);
+
+          // A packet is closed once it has yielded 64 bytes, which takes 15 digits or more.
+          const I8 is_open = position < 15 ? ~I8{} : I8(yielded) < format::kMaxPacketYield;
+          has_mark = now(has_mark | U8(is_open & (U8(step) == kEndStep)));
+          yielded += lookup48(counts_, step) & U8(is_open);
         });
+    places[1][7] = yielded | has_mark;
+    store_by_packet(values[2], values_[2]);
+    store_by_packet(places[0], places_[0]);
+    store_by_packet(places[1], places_[1]);
   }
 
-  LINSPARSE_INLINE Layout layout(std::size_t packet) const {
-    return {{places_[0][packet], places_[1][packet], places_[2][packet]}};
-  }
+  void skip(int packet) { places_[0][packet] = places_[1][packet] = 0; }
 
-  LINSPARSE_INLINE std::uint8_t* write(std::size_t packet, const Layout& layout,
-                                       std::uint8_t* out) const {
-    const std::size_t length = layout.places[2] >> 56;
-    if (length > format::kMaxPacketYield) return nullptr;
-    for (int i = 0; i < format::kMaxPacketYield; i += kVectorBytes) store(out + i, run_value_);
-    LINSPARSE_UNROLL
-    for (int position = 0; position < format::kPacketDigits; ++position) {
-      out[layout.places[position / 8] >> position % 8 * 8 & 0xFF] =
-          values_[position / 8][packet][position % 8];
+  LINSPARSE_INLINE std::uint8_t* write(int first_packet, std::uint8_t* out) const {
+    const U8 run_value = run_value_;
+    for (int packet = first_packet; packet < first_packet + kBunchPackets; ++packet) {
+      const std::uint64_t places[] = {places_[0][packet], places_[1][packet]};
+      const int bytes = length(packet);
+      if (bytes > format::kMaxPacketYield) return nullptr;
+      for (int i = 0; i < format::kMaxPacketYield; i += kVectorBytes) store(out + i, run_value);
+      LINSPARSE_UNROLL
+      for (int pair = 0; 2 * pair < kPacketDigits; ++pair) {
+        store(out + (places[pair / 8] >> pair % 8 * 8 & 0xFF), values_[pair / 4][packet][pair % 4]);
+      }
+      out += bytes;
     }
-    return out + length;
+    return out;
   }
+
+  int length(int packet) const { return static_cast<int>(places_[1][packet] >> 56); }
 
  private:
   Table48 table_;
   Table48 counts_;
   U8 run_value_;
-  alignas(64) std::uint64_t places_[3][kBatchPackets];
-  std::uint8_t values_[3][kBatchPackets][8];
+  /// A byte for each store's place. The last byte is the packet's length.
+  alignas(64) std::uint64_t places_[2][kBatchPackets];
+  std::uint16_t values_[3][kBatchPackets][4];
 };
 
 }  // namespace

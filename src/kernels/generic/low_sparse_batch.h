@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/gather_table.h"
+#include "kernels/generic/bunch.h"
 #include "kernels/generic/parse_packets.h"
 
 namespace linsparse::kernels {
@@ -10,65 +11,80 @@ namespace {
 /// A digit position yields at most two bytes, so a packet is three shuffles from a table.
 class LowSparseBatch {
  public:
-  /// For each group of 7 positions, 12 bits that number its shuffle and 4 that count its bytes. The
-  /// last byte is set for a special packet.
-  using Layout = std::uint64_t;
+  explicit LowSparseBatch(const CodedStream& stream)
+      : table_(values_by_step<format::kLowSparse>(stream)) {}
 
-  explicit LowSparseBatch(const CodedStream& stream) : table_(table_by_step(stream.slot_values)) {}
-
-  void parse(const std::uint8_t* pieces) {
+  LINSPARSE_INLINE void parse(const std::uint8_t* pieces) {
     // By step: the bytes yielded, less one, so that negative steps rightly look up 0.
     constexpr Segment kExtraBytes = {0, 1, 0,   0,   0,   255, 255, 255,
                                      0, 0, 255, 255, 255, 255, 255, 255};
     constexpr std::uint8_t kPowersOf3[] = {1, 3, 9, 27, 81};
-    constexpr std::uint8_t kCountUnit = 16;
     U8 values[8] = {};
     U8 layout[8] = {};
     U8 highest_step = {};
-    parse_packets(
-        pieces, table_, [&](int position, Row row) __attribute__((always_inline)) {
-          const int group = position / kGroupDigits;
-          const int place = position % kGroupDigits;
-          const std::uint8_t power = kPowersOf3[place % GatherTable::kLowDigits];
-          U8& low = layout[2 * group];
-          U8& high = layout[2 * group + 1];
-          if (place == 0) {  // As if every position yielded one byte.
-            low = U8{} + (1 + 3 + 9 + 27 + 81);
-            high = U8{} + (1 + 3 + kGroupDigits * kCountUnit);
-          }
-          if (place < GatherTable::kLowDigits) {
-            low += lookup16(kExtraBytes * power, row.step);
-            high += lookup16(kExtraBytes * kCountUnit, row.step);
-          } else {
-            high += lookup16(kExtraBytes * power + kExtraBytes * kCountUnit, row.step);
-          }
-          highest_step = max(highest_step, U8(row.step));
-          values[place] = row.value;
-          if (place == kGroupDigits - 1) store_by_packet(values, values_[group]);
-        });
-    layout[7] = U8(highest_step >= kInvalidStep);
-    store_by_packet(layout, layouts_);
+    const auto use_step = [&](int position, I8 step) __attribute__((always_inline)) {
+      const int group = position / kGroupDigits;
+      const int place = position % kGroupDigits;
+      const std::uint8_t power = kPowersOf3[place % GatherTable::kHighDigits];
+      U8& low = layout[2 * group];
+      U8& high = layout[2 * group + 1];
+      if (place == 0) {  // As if every position yielded one byte.
+        low = U8{} + std::uint8_t{(1 + 3) * 16 + kGroupDigits};
+        high = U8{} + std::uint8_t{1 + 3 + 9 + 27 + 81};
+      }
+      if (place < GatherTable::kHighDigits) {
+        high = now(high + lookup16(kExtraBytes * power, step));
+        low = now(low + lookup16(kExtraBytes, step));
+      } else {
+        low = now(low + lookup16(kExtraBytes * power * 16 + kExtraBytes, step));
+      }
+      highest_step = now(max(highest_step, U8(step)));
+      if (position < kPacketDigits - 1) return;
+      layout[7] = U8(highest_step >= kEndStep);
+      store_by_packet(layout, layouts_);
+    };
+    const auto use_value = [&](int position, I8 /*step*/, U8 value) __attribute__((always_inline)) {
+      values[position % kGroupDigits] = value;
+      if ((position + 1) % kGroupDigits == 0)
+        store_by_packet(values, values_[position / kGroupDigits]);
+    };
+    parse_packets(pieces, table_, use_step, use_value);
   }
 
-  LINSPARSE_INLINE Layout layout(std::size_t packet) const { return layouts_[packet]; }
+  void skip(int packet) { layouts_[packet] = 0; }
 
-  LINSPARSE_INLINE std::uint8_t* write(std::size_t packet, Layout layout, std::uint8_t* out) const {
-    if (static_cast<std::int64_t>(layout) < 0) return nullptr;
-    LINSPARSE_UNROLL
-    for (int group = 0; group < kGroups; ++group, layout >>= 16) {
-      store(out, gather8(values_[group][packet], load<Segment>(shuffles_[layout & 0xFFF])));
-      out += layout >> 12 & 0xF;
-    }
-    return out;
+  LINSPARSE_INLINE std::uint8_t* write(int first_packet, std::uint8_t* out) const {
+    const std::uint8_t* const shuffles = shuffles_;
+    Segment values[kGroups] = {};  // Of two packets, to save loads.
+    return write_bunch(
+        layouts_ + first_packet, out,
+        [&](int packet, std::uint64_t layout, std::uint8_t* place) __attribute__((always_inline)) {
+          LINSPARSE_UNROLL
+          for (int group = 0; group < kGroups; ++group, layout >>= 16) {
+            if (packet % 2 == 0)
+              values[group] = load<Segment>(&values_[group][first_packet] + packet);
+            const Segment shuffle = load<Segment>(shuffles + (layout & 0xFFF0));
+            store(place, gather(values[group], packet % 2 == 0 ? shuffle : shuffle + 8));
+            place += layout & 0xF;
+          }
+          return place;
+        });
+  }
+
+  int length(int packet) const {
+    const std::uint64_t layout = layouts_[packet];
+    if (is_special(layout)) return kSpecialLength;
+    return static_cast<int>((layout & 0xF) + (layout >> 16 & 0xF) + (layout >> 32 & 0xF));
   }
 
  private:
-  static constexpr int kGroups = format::kPacketDigits / kGroupDigits;
+  static constexpr int kGroups = kPacketDigits / kGroupDigits;
 
-  const GatherTable::Shuffle* shuffles_ = kGatherTable.shuffles;
+  const std::uint8_t* shuffles_ = kGatherTable.shuffles;
   Table48 table_;
-  alignas(64) std::uint8_t values_[kGroups][kBatchPackets][8];
-  Layout layouts_[kBatchPackets];
+  alignas(64) std::uint64_t values_[kGroups][kBatchPackets];
+  /// For each group of 7 positions, 4 bits that count its bytes and 12 that number its shuffle.
+  std::uint64_t layouts_[kBatchPackets];
 };
 
 }  // namespace

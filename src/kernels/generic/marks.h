@@ -7,8 +7,8 @@
 namespace linsparse::kernels {
 namespace {
 
-/// A bit for each byte of up to a block's worth of 64-byte lines. About half of all lines hold an
-/// outlier and no predictor can tell which, so a second level of bits tells which lines to visit.
+/// A bit for each byte of a stream's 64-byte lines. Many lines hold a
+/// mark and no predictor can tell which, so a second level of bits tells which lines to visit.
 class Marks {
  public:
   /// Lines are numbered in the order they are added.
@@ -44,7 +44,7 @@ class Marks {
  private:
   unsigned lines_ = 0;
   unsigned count_ = 0;
-  std::uint64_t bytes_[format::kBlockBytes / 64];
+  std::uint64_t bytes_[format::kMaxStreamBytes / 64];
 };
 
 }  // namespace

@@ -5,19 +5,21 @@
 // without a branch. A code yields its value at its last digit; one that the packet's end cuts off
 // never gets there, which is the format's own rule.
 //
-// A step adds the digit to the state. The sum, the `step`, says all there is to know:
+// A step ORs the digit into the state. The result, the `step`, says all there is to know:
 //
 //     state            digits so far   step          meaning
 //       0              none            0 … 4         slots 0–4
-//                                      5, 6, 7       go to state −32, −24, 8
+//                                      5, 6, 7       go to state −32, 8, −24
 //       8              7               8, 9          slots 21, 22
 //                                      10, 11        go to state −16, −8
-//                                      12 … 15       a literal, with two digits to come
+//                                      12 … 15       a literal: go to state 7
 //     −32, −24         5 or 6          −32 … −17     slots 5–20
 //     −16, −8          7, then 2 or 3  −16 … −1      slots 23–38
 //
-// Every negative step ends a code, and `lookup16` gives 0 for it, which is the first state. To skip
-// a literal's last two digits, its third is read as a 5: the start of a two-digit code.
+// Every negative step ends a code, and `lookup16` gives 0 for it, which is the first state. Digits
+// 6 and 7 trade places on the way in, so that step 7 starts a two-digit code. State 7 makes any
+// digit that step, and so skips a literal's last two digits with no instruction of its own. That
+// matters, because each step waits for the one before.
 #pragma once
 
 #include "kernels/generic/transpose.h"
@@ -26,35 +28,40 @@
 namespace linsparse::kernels {
 namespace {
 
+using format::kPacketDigits;
+
 constexpr int kBatchPackets = kVectorBytes;
 
 constexpr int kLowestStep = -32;
 constexpr int kSteps = 48;
+constexpr int kFirstLiteralStep = 12;
 
 constexpr int step_of_slot(int slot) {
   if (slot < 5) return slot;
-  if (slot < 21) return slot - 5 - 32;
-  if (slot < 23) return slot - 21 + 8;
-  return slot - 23 - 16;
+  if (slot == 21 || slot == 22) return slot - 21 + 8;
+  const int step = slot < 21 ? slot - 5 - 32 : slot - 23 - 16;
+  return (step & 7) < 6 ? step : step ^ 1;
 }
 
-/// As unsigned bytes, these two steps are the highest. The first is invalid in low-sparse mode.
-constexpr auto kInvalidStep = static_cast<std::uint8_t>(step_of_slot(format::kEndSlot - 1));
+/// As unsigned bytes, the highest two steps are this and the slot that low-sparse mode lacks.
 constexpr auto kEndStep = static_cast<std::uint8_t>(step_of_slot(format::kEndSlot));
 
-/// A byte for each step, from one for each slot. Steps that end no code get 0.
-LINSPARSE_INLINE Table48 table_by_step(const std::uint8_t* by_slot) {
-  std::uint8_t by_step[kSteps] = {};
-  LINSPARSE_UNROLL
-  for (int slot = 0; slot < format::kSlots; ++slot) {
-    by_step[step_of_slot(slot) - kLowestStep] = by_slot[slot];
+/// A byte for each step, which is `of_slot(slot)`. Steps that end no code get `otherwise`.
+template <class OfSlot>
+LINSPARSE_INLINE Table48 table_by_step(OfSlot of_slot, std::uint8_t otherwise) {
+  std::uint8_t by_step[kSteps];
+  __builtin_memset(by_step, otherwise, kSteps);
+  _Pragma("GCC unroll 39") for (int slot = 0; slot < format::kSlots; ++slot) {
+    by_step[step_of_slot(slot) - kLowestStep] = of_slot(slot);
   }
   return make_table48(by_step);
 }
 
-/// The byte lane in which `parse_packets` puts a packet of the batch.
-constexpr int lane_of_packet(int packet) {
-  return packet / 2 % kSegments * kSegmentBytes + packet / (2 * kSegments) * 2 + packet % 2;
+/// The value that each step yields. Those that yield none get the run value.
+template <const format::StreamMode& Mode>
+LINSPARSE_INLINE Table48 values_by_step(const CodedStream& stream) {
+  const auto value = [&](int slot) { return stream.header[Mode.value_positions[slot]]; };
+  return table_by_step(value, value(0));
 }
 
 /// The reverse of the transposition into lanes: 8 bytes for each packet, in the packets' order.
@@ -68,28 +75,21 @@ LINSPARSE_INLINE void store_by_packet(U8 (&rows)[8], void* out) {
 LINSPARSE_INLINE U8 shift_right(U8 bytes, int bits) { return U8(U16(bytes) >> bits); }
 LINSPARSE_INLINE U8 shift_left(U8 bytes, int bits) { return U8(U16(bytes) << bits); }
 
-LINSPARSE_INLINE U8 digit_at(const U8 (&bytes)[8], int position) {
+/// A digit as it is stored, which is with its highest bit first.
+LINSPARSE_INLINE I8 stored_digit(const U8 (&bytes)[8], int position) {
   const int byte = position * format::kDigitBits / 8;
   const int bit = position * format::kDigitBits % 8;
-  U8 stored = shift_right(bytes[byte], bit) & std::uint8_t(0xFF >> bit & 7);
-  if (bit > 5) stored |= shift_left(bytes[byte + 1], 8 - bit) & std::uint8_t(0xFF << (8 - bit) & 7);
-  // A digit's first bit is its highest.
-  return lookup16(Segment{0, 4, 2, 6, 1, 5, 3, 7}, I8(stored));
+  U8 digit = shift_right(bytes[byte], bit) & std::uint8_t(0xFF >> bit & 7);
+  if (bit > 5) digit |= shift_left(bytes[byte + 1], 8 - bit) & std::uint8_t(0xFF << (8 - bit) & 7);
+  return I8(digit);
 }
 
-/// Negative for the steps that begin a literal. A sign is what AVX2's blend reads for free.
-LINSPARSE_INLINE I8 literal_sign(I8 step) { return I8(U8(step) + (128 - 12)); }
-
-/// What one digit position means in every packet.
-struct Row {
-  I8 step;
-  I8 literal_sign;  ///< Negative where a literal ends.
-  U8 value;         ///< Meaningful where a code ends.
-};
-
-/// Calls `use(position, row)` for each of the 21 digit positions of the batch at `pieces`.
-template <class Use>
-LINSPARSE_INLINE void parse_packets(const std::uint8_t* pieces, const Table48& values, Use use) {
+/// Goes twice through the 21 digit positions of the batch at `pieces`: it calls
+/// `use_step(position, step)` for each, and then `use_value(position, step, value)`. A value is
+/// meaningful where a code ends. A literal ends with the step of one of slots 13–20.
+template <class UseStep, class UseValue>
+LINSPARSE_INLINE void parse_packets(const std::uint8_t* pieces, const Table48& table,
+                                    UseStep use_step, UseValue use_value) {
   U8 bytes[8];
   LINSPARSE_UNROLL
   for (int i = 0; i < 8; ++i) {
@@ -97,20 +97,39 @@ LINSPARSE_INLINE void parse_packets(const std::uint8_t* pieces, const Table48& v
   }
   interleave<4>(bytes);
 
-  constexpr Segment kNextState = {0, 0, 0, 0, 0, 256 - 32, 256 - 24, 8, 0, 0, 256 - 16, 256 - 8};
+  constexpr Segment kTradedDigits = {0, 4, 2, 7, 1, 5, 3, 6};
+  constexpr Segment kNextState = {0, 0, 0,        0,       0, 256 - 32, 8, 256 - 24,
+                                  0, 0, 256 - 16, 256 - 8, 7, 7,        7, 7};
+  I8 steps[kPacketDigits];
   U8 state = {};
-  U8 last_8_bits = {};
-  I8 literal_signs[2] = {};  // Of one and two digits ago.
+  U8 all_states = {};
   LINSPARSE_UNROLL
-  for (int position = 0; position < format::kPacketDigits; ++position) {
-    const U8 digit = digit_at(bytes, position);
+  for (int position = 0; position < kPacketDigits; ++position) {
+    if (position + 1 < kPacketDigits) all_states = now(all_states | state);
+    steps[position] = I8(state | lookup16(kTradedDigits, stored_digit(bytes, position)));
+    state = lookup16(kNextState, steps[position]);
+    use_step(position, steps[position]);
+  }
+
+  // Most batches of real weights hold no literal, whose state alone is odd.
+  const Table48 values = table;
+  if (bits_above(all_states & 1, 0) == 0) {
+    LINSPARSE_UNROLL
+    for (int position = 0; position < kPacketDigits; ++position) {
+      use_value(position, steps[position], lookup48(values, steps[position]));
+    }
+    return;
+  }
+  asm("" : "+m"(bytes), "+m"(steps));  // Or compilers hoist the branches' common work, and spill.
+  constexpr Segment kDigits = {0, 4, 2, 6, 1, 5, 3, 7};
+  U8 last_8_bits = {};
+  LINSPARSE_UNROLL
+  for (int position = 0; position < kPacketDigits; ++position) {
+    const U8 digit = lookup16(kDigits, stored_digit(bytes, position));
     last_8_bits = (shift_left(last_8_bits, 3) & 0xF8) | digit;
-    const I8 step = I8(select_by_sign(literal_signs[0], U8{} + 5, state + digit));
-    const U8 value = select_by_sign(literal_signs[1], last_8_bits, lookup48(values, step));
-    use(position, Row{step, literal_signs[1], value});
-    state = lookup16(kNextState, step);
-    literal_signs[1] = literal_signs[0];
-    literal_signs[0] = literal_sign(step);
+    const I8 ends_literal = position < 3 ? I8{} : steps[position - 2] >= kFirstLiteralStep;
+    use_value(position, steps[position],
+              ends_literal ? last_8_bits : lookup48(values, steps[position]));
   }
 }
 

@@ -5,6 +5,6 @@
 
 namespace linsparse::kernels {
 
-constexpr Decoder kNeonDecoder = {decode_packets<LowSparseBatch>};
+constexpr Decoder kNeonDecoder = {decode_packets<LowSparseBatch>, checksum};
 
 }  // namespace linsparse::kernels

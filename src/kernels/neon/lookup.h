@@ -1,4 +1,4 @@
-// The primitives that generic/decode.h needs, for NEON. avx2/lookup.h and x86.h describe them.
+// The primitives that generic/decode.h needs, for NEON. avx2/lookup.h describes them.
 #pragma once
 
 #include "kernels/neon/simd.h"
@@ -8,8 +8,9 @@ namespace {
 
 LINSPARSE_INLINE U8 load_pieces(const std::uint8_t* stored) { return load<U8>(stored); }
 
-LINSPARSE_INLINE U8 select_by_sign(I8 signs, U8 if_negative, U8 otherwise) {
-  return signs < 0 ? if_negative : otherwise;
+LINSPARSE_INLINE U8 now(U8 total) {
+  asm("" : "+w"(total));
+  return total;
 }
 
 LINSPARSE_INLINE U8 lookup16(Segment table, I8 i) { return vqtbl1q_u8(table, U8(i)); }
@@ -22,8 +23,8 @@ LINSPARSE_INLINE Table48 make_table48(const std::uint8_t* entries) {
 
 LINSPARSE_INLINE U8 lookup48(const Table48& table, I8 i) { return vqtbl3q_u8(table, U8(i + 32)); }
 
-LINSPARSE_INLINE Segment gather8(const std::uint8_t* bytes, Segment positions) {
-  return vqtbl1q_u8(vcombine_u8(vld1_u8(bytes), vdup_n_u8(0)), positions);
+LINSPARSE_INLINE Segment gather(Segment bytes, Segment positions) {
+  return vqtbl1q_u8(bytes, positions);
 }
 
 }  // namespace
