@@ -178,7 +178,7 @@ TEST_F(Fork, HelpersDoNotInheritAPinnedCallersCore) {
   });
 }
 
-TEST_F(Fork, ARefusedThreadIsAnErrorOnlyIfItWasAskedFor) {
+TEST_F(Fork, ARefusedHelperIsAnErrorOnlyIfItWasAskedFor) {
   const Problem problem(20, 512, 1024, Distribution::bell, 1);
   const HalfMatrix expected = problem.expected();
   expect_in_a_child([&] {
