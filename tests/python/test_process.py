@@ -6,6 +6,7 @@ import sys
 
 import numpy as np
 import pytest
+from checkpoints import make_model
 
 import linsparse
 from linsparse import reference, testing
@@ -107,3 +108,21 @@ def test_a_signal_stops_a_long_call(problem, alarm, call, threads):
     with pytest.raises(StopError):
         call(threads)
     assert problem.run().tobytes() == problem.output.tobytes()
+
+
+def test_ctrl_c_leaves_nothing_of_a_conversion(tmp_path):
+    make_model().write(tmp_path / "source")
+
+    def press_ctrl_c(done, total):
+        if done > 0:
+            signal.raise_signal(signal.SIGINT)
+
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            linsparse.Checkpoint(tmp_path / "source").compress(
+                tmp_path / "out", progress=press_ctrl_c
+            )
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    assert [path.name for path in tmp_path.iterdir()] == ["source"]
