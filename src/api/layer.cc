@@ -32,7 +32,7 @@ struct Layer::State {
     }
   }
 
-  void run(const engine::Activations& x, MatrixView<Half> output, int threads) const {
+  void run(const engine::Activations& x, const MatrixView<Half>& output, int threads) const {
     check_product({nullptr, x.rows(), x.cols()}, tiles.grid().n(), tiles.grid().k(), output,
                   strict);
     engine::multiply(

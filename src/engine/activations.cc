@@ -77,15 +77,9 @@ bool InputScaling::quantize_rows(HalfView source, Index col, MatrixView<std::int
   return true;
 }
 
-Int8View Activations::read(Index row, Index col, MatrixView<std::int8_t> room) const {
-  if (scaling_ != nullptr) {
-    scaling_->quantize(halves_, row, col, room);
-    return room;
-  }
-  const Int8View part = bytes_.block(row, col, room.rows(), room.cols());
-  if (part.col_stride() == 1) return part;
-  copy_matrix(part, room);
-  return room;
+void Activations::read(Index row, Index col, MatrixView<std::int8_t> target) const {
+  if (scaling_ != nullptr) return scaling_->quantize(halves_, row, col, target);
+  copy_matrix(bytes_.block(row, col, target.rows(), target.cols()), target);
 }
 
 }  // namespace linsparse::engine

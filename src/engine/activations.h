@@ -36,9 +36,12 @@ class Activations {
   Index rows() const { return scaling_ == nullptr ? bytes_.rows() : halves_.rows(); }
   Index cols() const { return scaling_ == nullptr ? bytes_.cols() : halves_.cols(); }
 
-  /// The part at `row` and `col` with `room`'s shape, which lies within one block's columns. Its
-  /// rows are contiguous: in x itself if they can be, and otherwise in `room`.
-  Int8View read(Index row, Index col, MatrixView<std::int8_t> room) const;
+  /// x itself, if it is int8 with contiguous rows. Otherwise null.
+  const Int8View* plain() const {
+    return scaling_ == nullptr && bytes_.col_stride() == 1 ? &bytes_ : nullptr;
+  }
+  /// Fills `target` from the part at `row` and `col`, which lies within one block's columns.
+  void read(Index row, Index col, MatrixView<std::int8_t> target) const;
 
  private:
   Int8View bytes_;

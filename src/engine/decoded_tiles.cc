@@ -14,28 +14,24 @@ DecodedTiles::DecodedTiles(const CompressedView& weight, const Options& options)
 DecodedTiles::DecodedTiles(Int8View dense, const Options& options)
     : TileSource({dense.rows(), dense.cols()}, kernels::select(options)), dense_(dense) {}
 
-kernels::Tile DecodedTiles::wide_tile(Index block, TileScratch& scratch) const {
+kernels::DecodedBlock DecodedTiles::read(Index block, format::Streams& streams) const {
   const BlockExtent extent = grid().extent(block);
-  const auto first_row = static_cast<int>(extent.repeated_rows);
-  const auto rows = static_cast<int>(extent.rows);
-  const auto cols = static_cast<int>(extent.cols);
   if (dense_.rows() == 0) {
-    codec::decode_block(weight_, block, extent, kernels(), scratch.streams);
+    codec::decode_block(weight_, block, extent, kernels(), streams);
   } else {
-    codec::copy_to_streams(codec::part_in_block(dense_, extent, 0), extent, scratch.streams);
+    codec::copy_to_streams(codec::part_in_block(dense_, extent, 0), extent, streams);
   }
-  kernels().multiplier->pack(scratch.streams, first_row, rows, cols, scratch.wide);
-  return kernels::make_tile(scratch.wide, (rows - first_row) / kernels::kPanelRows, cols,
-                            kernels::kWideBits);
+  return {streams, static_cast<int>(extent.repeated_rows), static_cast<int>(extent.rows),
+          static_cast<int>(extent.cols)};
 }
 
 kernels::Tile DecodedTiles::smallest_tile(Index block, TileScratch& scratch) const {
-  return kernels().multiplier->narrow(wide_tile(block, scratch), scratch.narrow, scratch.outliers);
+  return kernels().multiplier->smallest_tile(read(block, scratch.streams), scratch.room);
 }
 
-const kernels::Tile& DecodedTiles::tile(Index block, int rows, TileScratch& scratch) const {
-  const bool narrows = rows >= kernels().multiplier->narrow_from_rows;
-  return scratch.tile = narrows ? smallest_tile(block, scratch) : wide_tile(block, scratch);
+void DecodedTiles::multiply(Index block, const kernels::XSlice& x, kernels::Work& work,
+                            TileScratch& scratch) const {
+  kernels().multiplier->multiply_once(read(block, scratch.streams), x, work, scratch.room);
 }
 
 double DecodedTiles::nanoseconds_per_tile() const { return codec::kDecodeNanoseconds; }

@@ -1,4 +1,4 @@
-// Tiles that are decoded when they are asked for.
+// Blocks that are decoded, or taken from a dense weight, when they are asked for.
 #pragma once
 
 #include "engine/tile_source.h"
@@ -11,20 +11,18 @@ class DecodedTiles final : public TileSource {
   DecodedTiles(const CompressedView& weight, const Options& options);
   DecodedTiles(Int8View dense, const Options& options);
 
-  const kernels::Tile& tile(Index block, int rows, TileScratch& scratch) const override;
-  kernels::Lookahead memory(Index /*block*/) const override {
-    return {};
-  }  // The decoder prefetches.
+  void multiply(Index block, const kernels::XSlice& x, kernels::Work& work,
+                TileScratch& scratch) const override;
   double nanoseconds_per_tile() const override;
 
   /// A narrow tile if the block's weights suit one, and otherwise a wide one.
   kernels::Tile smallest_tile(Index block, TileScratch& scratch) const;
 
  private:
-  kernels::Tile wide_tile(Index block, TileScratch& scratch) const;
+  kernels::DecodedBlock read(Index block, format::Streams& streams) const;
 
   CompressedView weight_;
-  Int8View dense_;
+  Int8View dense_;  // In place of the weight, unless it has no rows.
 };
 
 }  // namespace linsparse::engine

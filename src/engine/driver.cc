@@ -13,7 +13,7 @@ namespace {
 
 using kernels::kSumStride;
 
-constexpr double kNanosecondsPerRowAndTile = 120;
+constexpr double kNanosecondsPerRowAndTile = 70;
 /// A taller x is packed and multiplied a band at a time, so its copy stays small.
 constexpr Index kBandBytes = Index{4} << 20;
 
@@ -23,15 +23,12 @@ class Worker {
   /// Returns the task's sums. No task may have more than `most_rows`.
   std::int32_t* run(const Task& task, int most_rows, const PackedX& x, const TileSource& weights) {
     if (memory_.data() == nullptr) allocate(most_rows);
-    const kernels::Multiplier& multiplier = *weights.kernels().multiplier;
     const Index strip_start = task.strip * weights.grid().blocks_per_strip();
-    const Index last_block = weights.grid().blocks() - 1;
     for (Index block = task.first_block; block < task.end_block; ++block) {
       work_.is_first = block == task.first_block;
       work_.is_last = block + 1 == task.end_block;
-      multiplier.multiply(weights.tile(block, task.rows, *tile_scratch_),
-                          x.slice(block - strip_start, task.first_row, task.rows), work_,
-                          weights.memory(std::min(block + 1, last_block)));
+      weights.multiply(block, x.slice(block - strip_start, task.first_row, task.rows), work_,
+                       *tile_scratch_);
     }
     return work_.sums;
   }

@@ -17,12 +17,13 @@ kernels::Columns strip_columns(Index strip, Index n, Bias bias, DeqScales deq_sc
   const std::uint32_t kept_bits = ~std::uint32_t{0} << (32 - numerics.scale_bits);
   const std::uint64_t heeded_bits = numerics.model == Model::documented ? ~std::uint64_t{0} : 0;
   kernels::Columns columns{};
-  columns.count = static_cast<int>(std::min<Index>(kSumStride, n - first));
+  columns.count = static_cast<std::int16_t>(std::min<Index>(kSumStride, n - first));
   if (!bias.empty()) std::copy_n(&bias[first], columns.count, columns.bias);
   std::uint64_t all_words = 0;
   for (int i = 0; i < columns.count; ++i) {
     columns.multiplier[i] = static_cast<std::uint32_t>(deq_scale[first + i]) & kept_bits;
-    columns.largest_bias = std::max(columns.largest_bias, std::abs(std::int64_t{columns.bias[i]}));
+    columns.largest_bias = std::max(
+        columns.largest_bias, static_cast<std::uint32_t>(std::abs(std::int64_t{columns.bias[i]})));
     all_words |= deq_scale[first + i];
   }
   columns.any_shift = format::shift_of(all_words & heeded_bits) != 0;
@@ -37,7 +38,10 @@ Epilogue::Epilogue(const kernels::KernelSet& kernels, const Numerics& numerics, 
       rounding_{numerics.model == Model::documented,
                 numerics.effective_overflow() == Overflow::saturate, numerics.model == Model::ieee,
                 static_cast<kernels::Cut>(numerics.accumulator)},
-      safe_bias_(std::max<std::int64_t>(0, INT32_MAX - k * 128 * 128)) {}
+      safe_rounding_(rounding_),
+      safe_bias_(std::max<std::int64_t>(0, INT32_MAX - k * 128 * 128)) {
+  safe_rounding_.saturate_int32 = false;
+}
 
 void Epilogue::write(const StripSums& sums, const kernels::Columns& columns,
                      MatrixView<std::int32_t> accumulators) const {
@@ -48,12 +52,12 @@ void Epilogue::write(const StripSums& sums, const kernels::Columns& columns,
 }
 
 void Epilogue::write(const StripSums& sums, const kernels::Columns& columns,
-                     MatrixView<Half> output) const {
+                     const MatrixView<Half>& output) const {
   const MatrixView<std::uint16_t> target(
       reinterpret_cast<std::uint16_t*>(&output(sums.first_row, sums.strip * kSumStride)), sums.rows,
       columns.count, output.row_stride(), output.col_stride());
-  kernels::Rounding rounding = rounding_;
-  if (columns.largest_bias <= safe_bias_) rounding.saturate_int32 = false;
+  const kernels::Rounding rounding =
+      columns.largest_bias <= safe_bias_ ? safe_rounding_ : rounding_;
   const DefaultFloatMode float_mode;
   if (target.col_stride() == 1) {
     return dequantizer_.dequantize(sums.values, sums.rows, columns, rounding, target.data(),

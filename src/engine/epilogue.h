@@ -29,12 +29,15 @@ class Epilogue {
   /// Overwrites the sums.
   void write(const StripSums& sums, const kernels::Columns& columns,
              MatrixView<std::int32_t> accumulators) const;
-  void write(const StripSums& sums, const kernels::Columns& columns, MatrixView<Half> output) const;
+  void write(const StripSums& sums, const kernels::Columns& columns,
+             const MatrixView<Half>& output) const;
 
  private:
   const kernels::Dequantizer& dequantizer_;
   kernels::Rounding rounding_;
-  std::int64_t safe_bias_;  // No bias up to this magnitude can overflow a sum.
+  // No bias up to a certain magnitude can overflow a sum, which saves checking for that.
+  kernels::Rounding safe_rounding_;
+  std::int64_t safe_bias_;
 };
 
 }  // namespace linsparse::engine

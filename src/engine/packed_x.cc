@@ -34,9 +34,13 @@ PackedX::PackedX(const Activations& x, Index top_row, Index row_count,
     const auto cols = static_cast<int>(std::min<Index>(kBlockCols, x.cols() - first_col));
     const Index position = task % column_blocks * rows_ + first_row;
     std::int8_t* const values = values_ + position * kBlockCols;
-    const Int8View part =
-        x.read(top_row + first_row, first_col, {values, rows, cols, kBlockCols, 1});
-    multiplier.pack_x(part.data(), part.row_stride(), rows, cols, values, sums_ + position);
+    if (const Int8View* const plain = x.plain()) {
+      multiplier.pack_x(&(*plain)(top_row + first_row, first_col), plain->row_stride(), rows, cols,
+                        values, sums_ + position);
+    } else {
+      x.read(top_row + first_row, first_col, {values, rows, cols, kBlockCols, 1});
+      multiplier.pack_x(values, kBlockCols, rows, cols, values, sums_ + position);
+    }
   });
 }
 

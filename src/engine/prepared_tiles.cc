@@ -1,15 +1,17 @@
 #include "engine/prepared_tiles.h"
 
+#include <algorithm>
 #include <atomic>
 #include <cstring>
 
 #include "support/parallel.h"
-#include "support/scratch.h"
 
 namespace linsparse::engine {
 namespace {
 
-constexpr double kReadNanoseconds = 400;
+constexpr double kReadNanoseconds = 250;
+/// Below this, rounding up to whole pages would waste a noticeable share.
+constexpr Index kLeastPagedBytes = Index{256} << 10;
 
 int line_bytes(const kernels::Tile& tile) { return tile.panels * tile.panel_bytes; }
 
@@ -21,43 +23,58 @@ int stored_bytes(const kernels::Tile& tile) {
   return line_bytes(tile) + static_cast<int>(round_up(outlier_bytes(tile), kernels::kLineBytes));
 }
 
+void place(kernels::Tile& tile, const std::uint8_t* storage) {
+  tile.lines = storage;
+  tile.outliers = reinterpret_cast<const kernels::Outlier*>(storage + line_bytes(tile));
+}
+
 }  // namespace
 
 PreparedTiles::PreparedTiles(const DecodedTiles& source, int threads)
     : TileSource(source.grid(), source.kernels()),
-      storage_(grid().padded_n() * grid().padded_k()),
+      pages_(grid().padded_n() * grid().padded_k()),
       tiles_(grid().blocks()) {
-  expect_writes(storage_.data(), storage_.size(), storage_.size() / 2);
+  expect_writes(pages_->data(), pages_->size(), pages_->size() / 2);
   threads = thread_count(threads, grid().blocks(),
                          static_cast<double>(grid().blocks()) * source.nanoseconds_per_tile());
   PerWorker<TileScratch> scratch(threads);
   std::atomic<Index> used{0};
   parallel_for_runs(grid().blocks(), threads, [&](Index block, int worker) {
     kernels::Tile tile = source.smallest_tile(block, *scratch[worker]);
-    std::uint8_t* const lines = storage_.data() + used.fetch_add(stored_bytes(tile));
-    auto* const outliers = reinterpret_cast<kernels::Outlier*>(lines + line_bytes(tile));
+    std::uint8_t* const lines = pages_->data() + used.fetch_add(stored_bytes(tile));
     std::memcpy(lines, tile.lines, line_bytes(tile));
-    std::copy_n(tile.outliers, tile.outlier_count, outliers);
-    tile.lines = lines;
-    tile.outliers = outliers;
+    std::copy_n(reinterpret_cast<const std::uint8_t*>(tile.outliers), outlier_bytes(tile),
+                lines + line_bytes(tile));
+    place(tile, lines);
     tiles_[block] = tile;
   });
-  storage_.shrink(used);
+  stored_bytes_ = used;
+  if (used < kLeastPagedBytes) {
+    move_to_heap();
+  } else {
+    pages_->shrink(used);
+    stored_bytes_ = pages_->size();
+  }
 }
 
-const kernels::Tile& PreparedTiles::tile(Index block, int /*rows*/,
-                                         TileScratch& /*scratch*/) const {
-  return tiles_[block];
+void PreparedTiles::move_to_heap() {
+  heap_ = Buffer<std::uint8_t>(stored_bytes_);
+  std::memcpy(heap_.data(), pages_->data(), stored_bytes_);
+  for (kernels::Tile& tile : tiles_) place(tile, heap_.data() + (tile.lines - pages_->data()));
+  pages_.reset();
 }
 
-kernels::Lookahead PreparedTiles::memory(Index block) const {
-  return {tiles_[block].lines, stored_bytes(tiles_[block])};
+void PreparedTiles::multiply(Index block, const kernels::XSlice& x, kernels::Work& work,
+                             TileScratch& /*scratch*/) const {
+  const kernels::Tile& tile = tiles_[block];
+  const kernels::Tile& next = &tile == &tiles_.back() ? tile : tiles_[block + 1];
+  kernels().multiplier->multiply(tile, x, work, {next.lines, stored_bytes(next)});
 }
 
 double PreparedTiles::nanoseconds_per_tile() const { return kReadNanoseconds; }
 
 Index PreparedTiles::size_in_bytes() const {
-  return storage_.size() + static_cast<Index>(tiles_.size() * sizeof(kernels::Tile));
+  return stored_bytes_ + static_cast<Index>(tiles_.size() * sizeof(kernels::Tile));
 }
 
 }  // namespace linsparse::engine

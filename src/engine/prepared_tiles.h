@@ -1,10 +1,12 @@
 // Tiles that are decoded once and kept.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "engine/decoded_tiles.h"
 #include "support/pages.h"
+#include "support/scratch.h"
 
 namespace linsparse::engine {
 
@@ -14,14 +16,19 @@ class PreparedTiles final : public TileSource {
  public:
   PreparedTiles(const DecodedTiles& source, int threads);
 
-  const kernels::Tile& tile(Index block, int rows, TileScratch& scratch) const override;
-  kernels::Lookahead memory(Index block) const override;
+  void multiply(Index block, const kernels::XSlice& x, kernels::Work& work,
+                TileScratch& scratch) const override;
   double nanoseconds_per_tile() const override;
 
   Index size_in_bytes() const;
 
  private:
-  Pages storage_;  // Each tile's lines, followed by its outliers.
+  void move_to_heap();
+
+  // Each tile's lines, followed by its outliers, are in one of these.
+  std::optional<Pages> pages_;
+  Buffer<std::uint8_t> heap_;
+  Index stored_bytes_ = 0;
   std::vector<kernels::Tile> tiles_;
 };
 

@@ -13,8 +13,8 @@ struct Columns {
   std::int32_t bias[kSumStride];
   std::uint32_t multiplier[kSumStride];  ///< float32 bits.
   std::uint8_t shift[kSumStride];        ///< 0 where the MCB bit is clear or ignored.
-  std::int64_t largest_bias;             ///< In magnitude.
-  int count;
+  std::uint32_t largest_bias;            ///< In magnitude.
+  std::int16_t count;
   bool any_shift;
 };
 

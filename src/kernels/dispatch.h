@@ -2,7 +2,6 @@
 #pragma once
 
 #include <string_view>
-#include <vector>
 
 #include "kernels/kernels.h"
 #include "linsparse/options.h"
@@ -19,7 +18,7 @@ struct KernelSet {
 };
 
 /// The sets that this CPU can run, best first.
-const std::vector<KernelSet>& available_sets();
+Span<const KernelSet> available_sets();
 
 /// The set that the options or the environment name, or else the best. Throws if it is unavailable.
 const KernelSet& select(const Options& options);

@@ -72,25 +72,32 @@ struct Work {
   bool is_last = true;    ///< The tile at hand completes them.
 };
 
-struct Multiplier {
-  /// Lays out a decoded block's rows from `first_row` on as a wide tile.
-  void (*pack)(const format::Streams& streams, int first_row, int rows, int cols,
-               std::uint8_t* lines);
-  /// The narrowest tile with few enough outliers, which may be `wide` itself.
-  Tile (*narrow)(const Tile& wide, std::uint8_t* lines, Outlier* outliers);
+/// Its rows before `first_row` repeat those of the strip above, and are left out.
+struct DecodedBlock {
+  const format::Streams& streams;
+  int first_row;
+  int rows;
+  int cols;
+};
 
+struct TileRoom {
+  alignas(64) std::uint8_t wide[format::kBlockBytes];
+  alignas(64) std::uint8_t narrow[format::kBlockBytes / 8 * 5];
+  Outlier outliers[kMaxOutliers];
+};
+
+struct Multiplier {
+  /// The narrowest tile with few enough outliers.
+  Tile (*smallest_tile)(const DecodedBlock& block, TileRoom& room);
   /// Fills a slice's values and row sums. `source` may be `values`.
   void (*pack_x)(const std::int8_t* source, std::ptrdiff_t stride, int rows, int cols,
                  std::int8_t* values, std::int32_t* row_sums);
 
   /// sums += x · tileᵀ.
   void (*multiply)(const Tile& tile, const XSlice& x, Work& work, Lookahead lookahead);
-
-  /// From this many rows of x on, it pays to narrow a tile that is used only once.
-  int narrow_from_rows;
+  /// The same for a block that is used only once, by way of a tile if x has enough rows for that.
+  void (*multiply_once)(const DecodedBlock& block, const XSlice& x, Work& work, TileRoom& room);
 };
-
-constexpr int kNoLimit = INT32_MAX;
 
 extern const Multiplier kPortableMultiplier, kAvx2Multiplier, kAvx512Multiplier,
     kAvx512MultiplierForAmd, kNeonMultiplier;

@@ -20,10 +20,5 @@ LINSPARSE_INLINE __m128i load_8_bytes(const void* source) {
   return _mm_cvtsi64_si128(load<std::int64_t>(source));
 }
 
-/// Byte i of the result is bytes[positions[i]], for positions below 8.
-LINSPARSE_INLINE Segment gather8(const std::uint8_t* bytes, Segment positions) {
-  return Segment(_mm_shuffle_epi8(load_8_bytes(bytes), __m128i(positions)));
-}
-
 }  // namespace
 }  // namespace linsparse::kernels

@@ -13,16 +13,17 @@ class Product : public EachKernelSet {
     SCOPED_TRACE(to_string({p.x.rows(), p.dense.rows(), p.dense.cols(), threads}));
     const Int32Matrix sums = reference::accumulate(p.x, p.dense, p.bias);
     EXPECT_TRUE(same_bits(accumulate(p.x, p.weight, p.bias, options(threads)), sums));
-    EXPECT_TRUE(same_bits(p.run_once(options(threads)), p.expected()));
-    EXPECT_TRUE(same_bits(p.layer(options(threads))(p.x), p.expected()));
-    EXPECT_TRUE(same_bits(Layer::from_dense(p.dense, p.bias, p.scales, options(threads))(p.x),
-                          p.expected()));
+    const HalfMatrix expected = p.expected();
+    EXPECT_TRUE(same_bits(p.run_once(options(threads)), expected));
+    EXPECT_TRUE(same_bits(p.layer(options(threads))(p.x), expected));
+    EXPECT_TRUE(
+        same_bits(Layer::from_dense(p.dense, p.bias, p.scales, options(threads))(p.x), expected));
   }
 };
 ON_EACH_KERNEL_SET(Product);
 
 TEST_P(Product, IsExactForEveryRowCountOfTheMicroKernels) {
-  for (Index m = 1; m <= 42; ++m) {
+  for (Index m = 1; m <= 34; ++m) {
     expect_exact({m, 88, 290, Distribution::bell, std::uint64_t(m)});
     expect_exact({m, 88, 290, Distribution::lowbit, std::uint64_t(m)});
     if (m <= 13) expect_exact({m, 88, 290, Distribution::uniform, std::uint64_t(m)});
@@ -80,15 +81,16 @@ TEST_P(Product, IsExactAtTheLargestK) {
 
 TEST_P(Product, IsExactAndNarrowUpToTheMostOutliersOfEachWidth) {
   const auto scratch = std::make_unique<engine::TileScratch>();
+  const Int8Matrix x = random_matrix(130, 256, Distribution::uniform, 1);
   for (const auto& [bits, next_bits] : {std::pair(4, 5), std::pair(5, 8)}) {
     const int largest = (1 << (bits - 1)) - 1;
-    for (const Index outliers : {3, 4, 1024, 1025}) {
+    for (const Index outliers : {12, 13, 1024, 1025}) {
       for (const Index step : {1, 31}) {
         Int8Matrix dense = Int8Matrix::Constant(128, 256, std::int8_t(largest));
         const int values[] = {largest + 1, -largest - 2, -128, 127};
         for (Index i = 0; i < outliers; ++i) dense.data()[i * step] = std::int8_t(values[i % 4]);
-        for (const Index m : {1, 3, 12, 70}) {
-          expect_exact({random_matrix(m, 256, Distribution::uniform, 1), dense});
+        for (const Index m : {1, 3, 12, 130}) {
+          if (m < 130 || outliers == 1024) expect_exact({x.topRows(m), dense});
         }
         const kernels::Tile tile =
             engine::DecodedTiles(dense, options()).smallest_tile(0, *scratch);
@@ -106,7 +108,7 @@ TEST_P(Product, IsExactWhenAStripMixesWidths) {
                                  Distribution::sparse, Distribution::m6};
   Int8Matrix dense(208, 5 * 256);
   for (Index i = 0; i < 5; ++i) fill_random(dense.middleCols(256 * i, 256), blocks[i], i);
-  for (const Index m : {1, 2, 8, 9, 32, 33, 100}) {
+  for (const Index m : {1, 2, 8, 9, 24, 25, 128}) {
     expect_exact({random_matrix(m, dense.cols(), Distribution::uniform, 1), dense},
                  m % 2 == 0 ? 4 : 1);
   }
@@ -177,6 +179,8 @@ TEST_P(Product, PreparedWeightsAreSmall) {
   EXPECT_LE(share(Distribution::bell), 0.58);
   EXPECT_LE(share(Distribution::lowbit), 0.66);
   EXPECT_LE(share(Distribution::uniform), 1.1);
+  const Layer small = Problem(1, 128, 320, Distribution::lowbit, 1).layer(options());
+  EXPECT_LE(double(small.size_in_bytes()), 0.66 * 128 * 320);
 }
 
 TEST(Plan, Has4TasksForEachOf64ThreadsAtOneRow) {

@@ -1,5 +1,5 @@
 // Included ahead of the AVX-512 kernels under LINSPARSE_EMULATE_AVX512, so that a CPU with only
-// AVX2 can test their logic. SIMDe supplies all intrinsics but two.
+// AVX2 can test their logic. SIMDe supplies all but a few intrinsics.
 #pragma once
 
 #include <immintrin.h>
@@ -24,6 +24,16 @@ static inline __m256i emulated_to_halves(__m512 values) {
                           _mm256_cvtps_ph(parts[0], _MM_FROUND_TO_NEAREST_INT));
 }
 
+static inline __m512 emulated_to_floats(__m256i halves) {
+  const __m256 parts[] = {_mm256_cvtph_ps(_mm256_castsi256_si128(halves)),
+                          _mm256_cvtph_ps(_mm256_extracti128_si256(halves, 1))};
+  __m512 values;
+  __builtin_memcpy(&values, parts, sizeof(parts));
+  return values;
+}
+
+#undef _mm512_cvtph_ps
+#define _mm512_cvtph_ps emulated_to_floats
 #undef _mm512_mask_compress_epi8
 #undef _mm512_cvtps_ph
 #define _mm512_mask_compress_epi8 emulated_compress

@@ -5,6 +5,7 @@
 #include "kernels/avx2/outliers.h"
 #include "kernels/generic/make_multiplier.h"
 #include "kernels/generic/multiply.h"
+#include "kernels/generic/multiply_streams.h"
 
 namespace linsparse::kernels {
 namespace {
@@ -69,6 +70,25 @@ void multiply_codes(const Tile& tile, const XSlice& x, const Work& work, Lookahe
   });
 }
 
+/// For a decoded block. Even and odd bytes are multiplied apart, in 16 bits.
+struct Dot {
+  static constexpr int kWideOffset = 0;
+  static constexpr int kStreamRows = 1;
+
+  static LINSPARSE_INLINE U16 load_slab(const std::int8_t* x) { return load<U16>(x); }
+
+  static LINSPARSE_INLINE U32 add(U32 sums, U8 weights, U16 x) {
+    const auto high_products = [](U16 a, U16 b) {
+      return U32(_mm256_madd_epi16(Raw(I16(a) >> 8), Raw(I16(b) >> 8)));
+    };
+    return sums + (high_products(U16(weights), x) + high_products(U16(weights) << 8, x << 8));
+  }
+
+  static LINSPARSE_INLINE U32 add_pairs(U32 a, U32 b) {
+    return U32(_mm256_permute4x64_epi64(_mm256_hadd_epi32(Raw(a), Raw(b)), 0b11'01'10'00));
+  }
+};
+
 LINSPARSE_INLINE Raw load_widened(const void* bytes) {
   return _mm256_cvtepi8_epi16(load<__m128i>(bytes));
 }
@@ -104,10 +124,8 @@ struct WideKernel {
 
     U32 totals[Rows][1];
     LINSPARSE_UNROLL
-    for (int row = 0; row < Rows; ++row) {
-      const Raw pairs = _mm256_hadd_epi32(Raw(sums[row][0]), Raw(sums[row][1]));
-      totals[row][0] = U32(_mm256_permute4x64_epi64(pairs, 0b11'01'10'00));
-    }
+    for (int row = 0; row < Rows; ++row)
+      totals[row][0] = Dot::add_pairs(sums[row][0], sums[row][1]);
     patch.add_to_sums(totals);
   }
 };
@@ -126,7 +144,6 @@ void multiply_wide(const Tile& tile, const XSlice& x, const Work& work, Lookahea
 
 struct Lines {
   static constexpr int kWideOffset = 0;
-  static constexpr int kNarrowFromRows = 10;
 
   template <int Bits>
   static void multiply(const Tile& tile, const XSlice& x, Work& work, Lookahead lookahead) {
@@ -139,6 +156,23 @@ struct Lines {
       multiply_codes<Bits>(tile, x, work, lookahead);
       multiply_outliers(tile, outliers, x, work);
     }
+    if (work.is_last) merge_outliers(x.rows, work);
+  }
+
+  /// Five-bit codes are worth making, but not worth folding.
+  static void multiply_once(const DecodedBlock& block, const XSlice& x, Work& work,
+                            TileRoom& room) {
+    constexpr int kCodesFromRows = 3;
+    constexpr int kOffset = kCodeOffset<5>;
+    if (x.rows < kCodesFromRows) return multiply_streams<Dot>(block, x, work);
+    Tile codes = pack<kOffset>(block, room);
+    if (!set_outliers_apart<5, kOffset>(codes, room)) {
+      return multiply<kWideBits>(pack<kWideOffset>(block, room), x, work, {});
+    }
+    Lookahead nothing = {};
+    add_excess(kOffset, x, work);
+    multiply_lines<CodeKernel<5, kWideBits>>(codes, x, work, 0, nothing);
+    multiply_outliers(codes, OutlierCursor(codes, x.rows, nothing), x, work);
     if (work.is_last) merge_outliers(x.rows, work);
   }
 };

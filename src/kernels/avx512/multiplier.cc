@@ -12,6 +12,7 @@ struct Dot {
   static constexpr int kWideRows = 6;
   static constexpr int kNarrowRows = 5;
   static constexpr int kVectors = 4;
+  static constexpr int kStreamRows = 3;
 
   static LINSPARSE_INLINE Raw load_quad(const std::int8_t* x) {
     return _mm512_set1_epi32(load<std::int32_t>(x));
@@ -19,6 +20,16 @@ struct Dot {
 
   static LINSPARSE_INLINE U32 add(U32 sums, U8 weights, Raw quad) {
     return U32(_mm512_dpbusd_epi32(Raw(sums), Raw(weights), quad));
+  }
+
+  static LINSPARSE_INLINE Raw load_slab(const std::int8_t* x) {
+    return _mm512_broadcast_i64x4(load<__m256i>(x));
+  }
+
+  static LINSPARSE_INLINE U32 add_pairs(U32 a, U32 b) {
+    const U32 even = {0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30};
+    return U32(_mm512_permutex2var_epi32(Raw(a), Raw(even), Raw(b))) +
+           U32(_mm512_permutex2var_epi32(Raw(a), Raw(even + 1), Raw(b)));
   }
 };
 

@@ -7,6 +7,7 @@
 
 #include "kernels/generic/make_multiplier.h"
 #include "kernels/generic/multiply.h"
+#include "kernels/generic/multiply_streams.h"
 #include "kernels/generic/outliers.h"
 
 namespace linsparse::kernels {
@@ -55,27 +56,33 @@ struct DotKernel {
   }
 };
 
-/// From `WidenFromRows` rows of x on, a narrow tile is unfolded once and not for every patch.
+/// From `WidenFromRows` rows of x on, it pays to make a wide tile first.
 template <class Dot, int WidenFromRows = 9>
 struct DotLines {
   static constexpr int kWideOffset = Dot::kWideOffset;
-  static constexpr int kNarrowFromRows = kNoLimit;
   static constexpr int kBandPanels = Dot::kVectors / kLineVectors;
   static constexpr int kBandBytes = kBandPanels * kWidePanelBytes;
   static_assert(kBandBytes <= kLeastScratchBytes);
 
   template <int Bits>
   static void multiply(const Tile& tile, const XSlice& x, Work& work, Lookahead lookahead) {
-    constexpr int kFewProducts = 48;
     if constexpr (Bits != kWideBits) {
       if (x.rows >= WidenFromRows) return multiply_widened<Bits>(tile, x, work, lookahead);
-      if (x.rows > 1 && tile.outlier_count * x.rows > kFewProducts)
+      // The overlay costs about as much as 48 single products, and 2 more for each row of x.
+      if (x.rows > 1 && tile.outlier_count * x.rows > 48 + 2 * x.rows)
         return multiply_overlaid<Bits>(tile, x, work, lookahead);
     }
     add_excess(Bits == kWideBits ? kWideOffset : kCodeOffset<Bits>, x, work);
     const OutlierCursor outliers(tile, x.rows, lookahead);
     multiply_lines<DotKernel<Dot, Bits>>(tile, x, work, 0, lookahead);
     multiply_each(outliers, x, work.sums);
+  }
+
+  static void multiply_once(const DecodedBlock& block, const XSlice& x, Work& work,
+                            TileRoom& room) {
+    constexpr int kPackFromRows = 25;
+    if (x.rows < min(WidenFromRows, kPackFromRows)) return multiply_streams<Dot>(block, x, work);
+    multiply<kWideBits>(pack<kWideOffset>(block, room), x, work, {});
   }
 
   /// The overlay turns codes into a wide tile's bytes. It is the same everywhere but at the

@@ -1,5 +1,5 @@
-// A `Multiplier` from an instruction set's `Lines`, which has `multiply<Bits>`, `kWideOffset` and
-// `kNarrowFromRows`.
+// A `Multiplier` from an instruction set's `Lines`, which has `multiply<Bits>`, `multiply_once` and
+// `kWideOffset`.
 #pragma once
 
 #include "kernels/generic/pack_x.h"
@@ -17,8 +17,7 @@ void multiply(const Tile& tile, const XSlice& x, Work& work, Lookahead lookahead
 
 template <class Lines>
 constexpr Multiplier make_multiplier() {
-  return {pack<Lines::kWideOffset>, narrow<Lines::kWideOffset>, pack_x, multiply<Lines>,
-          Lines::kNarrowFromRows};
+  return {smallest_tile<Lines::kWideOffset>, pack_x, multiply<Lines>, Lines::multiply_once};
 }
 
 }  // namespace

@@ -24,6 +24,12 @@ struct Patch {
   const std::uint32_t* excess;
   const Work& work;
 
+  LINSPARSE_INLINE void move_down(int rows, int x_row_bytes) {
+    x += rows * x_row_bytes;
+    sums += rows * kSumStride;
+    excess += rows;
+  }
+
   template <int Rows, int Vectors>
   LINSPARSE_INLINE void add_to_sums(U32 (&values)[Rows][Vectors]) const {
     const auto for_each = [&](auto use) __attribute__((always_inline)) {
@@ -84,9 +90,7 @@ __attribute__((noinline)) void multiply_lines(const Tile& tile, const XSlice& x,
       } else if constexpr (Kernel::kVectors > kLineVectors) {
         run_rows<Kernel, kLineVectors>(rows, patch, prefetcher);
       }
-      patch.x += rows * Kernel::kXRowBytes;
-      patch.sums += rows * kSumStride;
-      patch.excess += rows;
+      patch.move_down(rows, Kernel::kXRowBytes);
     }
     v += is_whole ? Kernel::kVectors : kLineVectors;
   }

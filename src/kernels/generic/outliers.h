@@ -67,7 +67,10 @@ class OutlierCursor {
 
 /// Multiplies them one by one, which is best for one row of x or a few outliers. The sums must hold
 /// the tile's other products.
-LINSPARSE_INLINE void multiply_each(OutlierCursor outliers, const XSlice& x, std::int32_t* sums) {
+LINSPARSE_INLINE void multiply_each(OutlierCursor outliers, const XSlice& x,
+                                    std::int32_t* signed_sums) {
+  auto* const sums =
+      reinterpret_cast<std::uint32_t*>(signed_sums);  // They wrap while they hold an excess.
   const std::int8_t* const values = x.values;
   const int rows = x.rows;
   if (rows == 1) {

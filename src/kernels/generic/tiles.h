@@ -13,7 +13,9 @@ namespace {
 
 /// Each segment takes 4 quads from each of 4 rows and transposes them.
 template <std::uint8_t WideOffset>
-void pack(const format::Streams& streams, int first_row, int rows, int cols, std::uint8_t* lines) {
+Tile pack(const DecodedBlock& block, TileRoom& room) {
+  const auto [streams, first_row, rows, cols] = block;
+  std::uint8_t* lines = room.wide;
   constexpr int kFourRows = format::row_offset(4);
   constexpr int kEightRows = format::row_offset(8);
   for (int panel_row = first_row; panel_row < rows; panel_row += kPanelRows) {
@@ -38,86 +40,103 @@ void pack(const format::Streams& streams, int first_row, int rows, int cols, std
       }
     }
   }
+  return make_tile(room.wide, (rows - first_row) / kPanelRows, cols, kWideBits);
 }
 
-/// A code above `kLargestCode` is an outlier's.
 template <int Bits, std::uint8_t WideOffset>
 LINSPARSE_INLINE U8 load_codes(const std::uint8_t* wide) {
   return load<U8>(wide) + std::uint8_t(kCodeOffset<Bits> - WideOffset);
 }
 
+/// Sets a bit for each weight that does not fit `Bits`, or gives up if they are too many.
 template <int Bits, std::uint8_t WideOffset>
-bool has_few_outliers(const Tile& wide) {
-  int allowed = wide.panels * kPanelRows * wide.cols / kWeightsPerOutlier;
-  const std::uint8_t* source = wide.lines;
+bool mark_outliers(const Tile& wide, std::uint64_t* __restrict marks) {
+  int allowed = wide.panels * wide.panel_bytes / kWeightsPerOutlier;
+  const std::uint8_t* line = wide.lines;
   for (int panel = 0; panel < wide.panels && allowed >= 0; ++panel) {
-    for (const std::uint8_t* end = source + wide.panel_bytes; source < end; source += kLineBytes) {
-      std::uint64_t marks = 0;
+#pragma GCC unroll 4
+    for (int left = wide.cols / kQuad; left > 0; --left, line += kLineBytes) {
+      std::uint64_t bits = 0;
       LINSPARSE_UNROLL
       for (int byte = 0; byte < kLineBytes; byte += kVectorBytes) {
-        marks |= bits_above(load_codes<Bits, WideOffset>(source + byte), kLargestCode<Bits>)
-                 << byte;
+        bits |= bits_above(load_codes<Bits, WideOffset>(line + byte), kLargestCode<Bits>) << byte;
       }
-      allowed -= __builtin_popcountll(marks);
+      *marks++ = bits;
+      allowed -= __builtin_popcountll(bits);
     }
   }
   return allowed >= 0;
 }
 
-/// Calls `visit(line, byte)` for each bit of up to 64 lines' marks, and clears it. No predictor can
+/// Calls `visit(position)` for each bit of up to 64 lines' marks, and clears it. No predictor can
 /// tell which lines have a mark, so each round takes one from every line that still has one.
 template <class Visit>
 LINSPARSE_INLINE void take_marks(std::uint64_t* marks, int lines, Visit visit) {
+  std::uint64_t any = 0;
+  for (int line = 0; line < lines; ++line) any |= marks[line];
+  if (any == 0) return;
   std::uint64_t pending = 0;
   for (int line = lines; line-- > 0;) pending = 2 * pending + (marks[line] != 0);
   while (pending != 0) {
     for (std::uint64_t round = pending; round != 0; round &= round - 1) {
       const unsigned line = __builtin_ctzll(round);
-      visit(line, __builtin_ctzll(marks[line]));
-      marks[line] &= marks[line] - 1;
+      const std::uint64_t bits = marks[line];
+      marks[line] = bits & (bits - 1);
       pending ^= std::uint64_t{marks[line] == 0} << line;
+      visit(line * kLineBytes + __builtin_ctzll(bits));
     }
   }
 }
 
+/// If the weights of the room's wide tile that do not fit `Bits` are few enough, moves them to its
+/// list of outliers and returns true.
 template <int Bits, std::uint8_t WideOffset>
-Tile narrow_to(const Tile& wide, std::uint8_t* __restrict lines, Outlier* __restrict outliers) {
+bool set_outliers_apart(Tile& wide, TileRoom& room) {
+  std::uint64_t marks[format::kBlockBytes / kLineBytes];
+  if (!mark_outliers<Bits, WideOffset>(wide, marks)) return false;
   const int quads = wide.cols / kQuad;
-  std::uint8_t* slab = lines;
-  int count = 0;
+  Outlier* next = room.outliers;
   for (int panel = 0; panel < wide.panels; ++panel) {
-    const std::uint8_t* const source = wide.lines + panel * wide.panel_bytes;
-    std::uint64_t marks[format::kBlockCols / kQuad];
-    for (int first = 0; first < quads; first += kSlabQuads, slab += Bits * kLineBytes) {
-      LINSPARSE_UNROLL
-      for (int byte = 0; byte < kLineBytes; byte += kVectorBytes) {
-        U8 codes[kSlabQuads];
-        LINSPARSE_UNROLL
-        for (int i = 0; i < kSlabQuads; ++i) {
-          const U8 code = load_codes<Bits, WideOffset>(source + (first + i) * kLineBytes + byte);
-          const std::uint64_t earlier = byte == 0 ? 0 : marks[first + i];
-          marks[first + i] = earlier | bits_above(code, kLargestCode<Bits>) << byte;
-          codes[i] = code > kLargestCode<Bits> ? U8{} + kCodeOffset<Bits> : code;
-        }
-        fold<Bits>(codes, slab + byte);
-      }
-    }
-    take_marks(marks, quads, [&](unsigned quad, unsigned byte) {
-      const unsigned position = quad * kLineBytes + byte;
-      outliers[count++] = {static_cast<std::uint16_t>(panel * kWidePanelBytes + position),
-                           static_cast<std::int8_t>(source[position] - WideOffset)};
+    std::uint8_t* const lines = room.wide + panel * wide.panel_bytes;
+    take_marks(marks + panel * quads, quads, [&](unsigned position) {
+      *next++ = {static_cast<std::uint16_t>(panel * kWidePanelBytes + position),
+                 static_cast<std::int8_t>(lines[position] - WideOffset)};
+      lines[position] = WideOffset;
     });
   }
+  wide.outliers = room.outliers;
+  wide.outlier_count = static_cast<std::int16_t>(next - room.outliers);
+  return true;
+}
+
+/// All of the wide tile's lines must fit `Bits`.
+template <int Bits, std::uint8_t WideOffset>
+Tile narrow(const Tile& wide, std::uint8_t* __restrict lines) {
   Tile tile = make_tile(lines, wide.panels, wide.cols, Bits);
-  tile.outliers = outliers;
-  tile.outlier_count = static_cast<std::int16_t>(count);
+  tile.outliers = wide.outliers;
+  tile.outlier_count = wide.outlier_count;
+  const std::uint8_t* const end = wide.lines + wide.panels * wide.panel_bytes;
+  for (const std::uint8_t* slab = wide.lines; slab < end;
+       slab += kSlabQuads * kLineBytes, lines += Bits * kLineBytes) {
+    LINSPARSE_UNROLL
+    for (int byte = 0; byte < kLineBytes; byte += kVectorBytes) {
+      U8 codes[kSlabQuads];
+      LINSPARSE_UNROLL
+      for (int i = 0; i < kSlabQuads; ++i)
+        codes[i] = load_codes<Bits, WideOffset>(slab + i * kLineBytes + byte);
+      fold<Bits>(codes, lines + byte);
+    }
+  }
   return tile;
 }
 
 template <std::uint8_t WideOffset>
-Tile narrow(const Tile& wide, std::uint8_t* lines, Outlier* outliers) {
-  if (has_few_outliers<4, WideOffset>(wide)) return narrow_to<4, WideOffset>(wide, lines, outliers);
-  if (has_few_outliers<5, WideOffset>(wide)) return narrow_to<5, WideOffset>(wide, lines, outliers);
+Tile smallest_tile(const DecodedBlock& block, TileRoom& room) {
+  Tile wide = pack<WideOffset>(block, room);
+  if (set_outliers_apart<4, WideOffset>(wide, room))
+    return narrow<4, WideOffset>(wide, room.narrow);
+  if (set_outliers_apart<5, WideOffset>(wide, room))
+    return narrow<5, WideOffset>(wide, room.narrow);
   return wide;
 }
 
