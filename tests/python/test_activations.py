@@ -37,7 +37,12 @@ def test_every_input_gives_the_formula(runtime):
 
 def test_scales_and_offsets_as_checkpoints_hold_them(activations):
     expected = formula(activations, SCALE, 5, "vllm")
-    for scale in [0.0371, np.full(1, 0.0371, np.float32), np.full(300, SCALE), np.full((1, 300), SCALE)]:
+    for scale in [
+        0.0371,
+        np.full(1, 0.0371, np.float32),
+        np.full(300, SCALE),
+        np.full((1, 300), SCALE),
+    ]:
         for offset in [5, np.int8(5), np.full(1, 5, np.float16), np.full(300, 5, np.float32)]:
             assert_same(linsparse.quantize(activations, scale, offset), expected)
     assert_same(linsparse.quantize(activations, SCALE), formula(activations, SCALE, 0, "vllm"))
