@@ -21,15 +21,13 @@ constexpr std::size_t kMaxCopiedDepth = 32;
 constexpr Index kMaxCopiedEntries = 100'000;
 
 bool is_never_copied(const Path& name) {
-  constexpr std::array kPatterns = {".git",
-                                    ".cache",
-                                    ".linsparse-partial-*",
-                                    "quant_model_description*.json",
-                                    "*.safetensors",
-                                    "*.pth",
-                                    "*.safetensors.index.json",
-                                    "pytorch_model*.bin",
-                                    "*.bin.index.json"};
+  constexpr std::array kPatterns = {
+      // The download's own.
+      ".git", ".cache", ".linsparse-partial-*",
+      // Other weights, and what describes them.
+      "*.safetensors", "*.pth", "pytorch_model*.bin", "*.safetensors.index.json",
+      "*.bin.index.json", "quant_model_weight*.index.json", "quant_model_description*.json",
+      "quantization_description.json"};
   return std::any_of(kPatterns.begin(), kPatterns.end(),
                      [&](const char* pattern) { return fnmatch(pattern, name.c_str(), 0) == 0; });
 }
@@ -73,8 +71,7 @@ class CopyModes {
   }
 
   /// For a copy that leaves behind the folders that guarded it.
-  OtherFiles::Mode moved(const Path& path) const {
-    const Path real = real_path(path);
+  OtherFiles::Mode moved(const Path& real) const {
     OtherFiles::Mode mode = in_place(real);
     for (Path folder = real.parent_path(); !is_within(source_, folder);
          folder = folder.parent_path()) {
@@ -113,71 +110,71 @@ struct OtherFilesWalk {
   std::vector<Path> ancestors = {};
   Index entries = 0;
 
-  /// `prefix` is empty, or ends in a slash. Returns whether the folder has any entry.
-  bool visit_folder(const std::string& prefix, bool is_carried) {
-    const Path folder = files.source / prefix;
-    const Path real = real_path(folder);
+  /// `prefix` is empty, or ends in a slash, and `real` is where it leads. Returns whether the
+  /// folder has any entry.
+  bool visit_folder(const std::string& prefix, const Path& real, bool is_carried) {
     if (std::count(ancestors.begin(), ancestors.end(), real) != 0) {
-      fail_at({folder}, Status::invalid_file, "is a link to a folder that holds it");
+      fail_at({files.source / prefix}, Status::invalid_file, "is a link to a folder that holds it");
     }
     if (is_within(real_target, real)) {
       fail_at({files.target}, Status::invalid_file,
-              "is inside the source {}, which is never changed", printable(folder.string()));
+              "is inside the source {}, which is never changed",
+              printable((files.source / prefix).string()));
     }
-    const auto listing = read_folder(folder, kMaxCopiedEntries);
+    const auto listing = read_folder(real, kMaxCopiedEntries);
     entries += static_cast<Index>(listing.size());
     if (ancestors.size() > kMaxCopiedDepth || entries > kMaxCopiedEntries) {
-      fail_at({folder}, Status::invalid_file, "expected at most {} files, at most {} folders deep",
-              kMaxCopiedEntries, kMaxCopiedDepth);
+      fail_at({files.source}, Status::invalid_file,
+              "expected at most {} files, at most {} folders deep", kMaxCopiedEntries,
+              kMaxCopiedDepth);
     }
     ancestors.push_back(real);
-    for (const auto& entry : listing) visit(prefix + entry.path().filename().string(), is_carried);
+    for (const std::filesystem::directory_entry& entry : listing) {
+      check_interrupt();
+      const std::string name = prefix + entry.path().filename().string();
+      if (converted.count(name) == 0) visit(name, entry, is_carried);
+    }
     ancestors.pop_back();
     return !listing.empty();
   }
 
-  void visit(const std::string& name, bool is_carried) {
-    const Path path = files.source / name;
-    check_interrupt();
-    if (converted.count(name) != 0) return;
+  void visit(const std::string& name, const std::filesystem::directory_entry& entry,
+             bool is_carried) {
+    std::error_code ignored;
+    const bool is_link = entry.is_symlink(ignored);
+    const Path real = is_link ? destination(entry) : entry.path();
     const bool is_output = written.count(name) != 0 || has_name_below(written, name);
     if (has_name_below(converted, name)) {
       // A rank's folder. In another layout or TP it would pass for a rank that is not there.
       if (is_output) files.folders.push_back(name);
-      files.modes[name] = modes.moved(path);
-      visit_folder(name + "/", is_output);
-      return;
-    }
-    if (!is_carried || is_output || is_never_copied(path.filename())) {
+      files.modes[name] = modes.moved(real);
+      visit_folder(name + "/", real, is_output);
+    } else if (!is_carried || is_output || is_never_copied(entry.path().filename())) {
       files.left_out.push_back(name);
-      return;
-    }
-    const Path real = destination(path);
-    const Path inner = real.lexically_relative(real_source);
-    const bool is_ours = is_within(real, real_source)
-                             ? std::none_of(inner.begin(), inner.end(), is_never_copied)
-                             : blobs && is_within(real, *blobs);
-    if (is_ours) {
-      carry(name);
-      files.modes[name] = inner == name ? modes.in_place(path) : modes.moved(path);
-    } else {
+    } else if (!belongs_to_source(real)) {
       files.links.push_back({name, real});
+    } else {
+      carry(name, real);
+      files.modes[name] = is_link ? modes.moved(real) : modes.in_place(real);
     }
   }
 
-  /// Where a path leads, even if nothing is there or we may not look.
-  static Path destination(const Path& path) {
+  /// Where a link leads, even if nothing is there or we may not look.
+  static Path destination(const Path& link) {
     std::error_code error;
-    Path real = std::filesystem::canonical(path, error);
-    if (!error) return real;
-    const Path link = std::filesystem::read_symlink(path, error);
-    if (error) return real_path(path);
-    const Path joined = real_path(path.parent_path()) / link;
-    real = std::filesystem::weakly_canonical(joined, error);
-    return error ? joined : real;
+    const Path joined = link.parent_path() / std::filesystem::read_symlink(link, error);
+    if (error) fail_system(link, "read", error.value());
+    const Path real = std::filesystem::weakly_canonical(joined, error);
+    return error ? joined.lexically_normal() : real;
   }
 
-  void carry(const std::string& name) {
+  bool belongs_to_source(const Path& real) const {
+    if (!is_within(real, real_source)) return blobs && is_within(real, *blobs);
+    const auto depth = std::distance(real_source.begin(), real_source.end());
+    return std::none_of(std::next(real.begin(), depth), real.end(), is_never_copied);
+  }
+
+  void carry(const std::string& name, const Path& real) {
     const Path path = files.source / name;
     const struct stat file = stat_of(path);
     if (S_ISREG(file.st_mode)) {
@@ -186,7 +183,7 @@ struct OtherFilesWalk {
     } else if (S_ISDIR(file.st_mode)) {
       files.folders.push_back(name);
       const std::size_t before = carried();
-      if (visit_folder(name + "/", true) && carried() == before) files.folders.pop_back();
+      if (visit_folder(name + "/", real, true) && carried() == before) files.folders.pop_back();
     } else {
       fail_at({path}, Status::invalid_file,
               "cannot be copied, as it is a pipe, a socket or a device; move it out of the source");
@@ -203,7 +200,7 @@ struct OtherFilesWalk {
 OtherFiles::Mode OtherFiles::mode_of(const std::set<std::string>& names) const {
   const CopyModes rule(source, target);
   auto mode = static_cast<Mode>(0666);
-  for (const std::string& name : names) mode &= rule.moved(source / name);
+  for (const std::string& name : names) mode &= rule.moved(real_path(source / name));
   return mode;
 }
 
@@ -212,7 +209,7 @@ OtherFiles find_other_files(const Path& source, const std::set<std::string>& con
   OtherFiles files{source, target};
   OtherFilesWalk walk{files, converted, written};
   files.folder_mode = walk.modes.in_place(source);
-  walk.visit_folder("", true);
+  walk.visit_folder("", walk.real_source, true);
   return files;
 }
 

@@ -40,11 +40,6 @@ struct OtherFiles {
 OtherFiles find_other_files(const Path& source, const std::set<std::string>& converted,
                             const std::set<std::string>& written, const Path& target);
 
-inline OtherFiles find_other_files(const Path& source, const std::set<std::string>& converted,
-                                   const Path& target) {
-  return find_other_files(source, converted, {}, target);
-}
-
 /// `advance` is told the size of each piece that has been copied.
 void copy_other_files(const OtherFiles& files, OutputDirectory& output,
                       const std::function<void(Index)>& advance);
