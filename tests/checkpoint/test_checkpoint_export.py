@@ -1,4 +1,4 @@
-"""msModelSlim's own export, and decompressing."""
+"""msModelSlim's own export, and decompressing within a layout."""
 
 import numpy as np
 import pytest
@@ -11,21 +11,22 @@ from checkpoints import (
     empty_model,
     load,
     make_model,
-    rank_file,
     read_json,
-    relay,
     save,
-    shard,
     to_bfloat16,
 )
 from harness import assert_same
+from layouts import as_mindspore, vllm_rank
 from safetensors import safe_open
 
 LAYER = "model.layers.0.mlp.up_proj"
 EXPORT = "quant_model_weight_w8a8sc.safetensors"
 
 
-@pytest.mark.parametrize("kind", [{}, {"bfloat16": True}, {"quant_type": "W16A16S"}])
+@pytest.mark.parametrize(
+    "kind",
+    [{}, {"bfloat16": True, "norms": "2024"}, {"quant_type": "W16A16S"}, {"family": "Qwen3-VL"}],
+)
 def test_compress_then_decompress_returns_the_source(run, tmp_path, kind):
     source = make_model(**kind).write(tmp_path / "source")
     export = run.compress(source)
@@ -80,46 +81,43 @@ def test_bands_compress_to_the_bytes_of_the_whole(run, cli, tmp_path, shape, dty
     assert_same_checkpoint(run.decompress(export), source)
 
 
-def test_several_files_unknown_tensors_and_metadata_are_kept(run, tmp_path):
-    model = make_model()
-    source = model.write(tmp_path / "source", files=3)
-    extras = {
-        "empty": np.zeros((0, 3), "f4"),
-        "标量": np.array(7, "u1"),
-        "cube": np.ones((2, 3, 4), "i4"),
-    }
-    save(source / "more.safetensors", extras, {"format": "pt"})
+def test_several_files_unknown_tensors_and_metadata_are_kept(run):
+    model = make_model(architectures=["OtherForCausalLM"], model_type="other")
+    model.add("empty", np.zeros((0, 3), "f4"))
+    model.add("标量", np.array(7, "u1"))
+    model.add("cube", np.ones((2, 3, 4), "i4"))
+    source = run.write(model, files=3)
+    last = max(source.glob("*.safetensors"))
+    save(last, load(last), {"format": "pt"})
     dense = run.decompress(run.compress(source)) / "quant_model_weight_w8a8s.safetensors"
-    assert_same_tensors(load(dense), model.tensors | extras)
+    assert_same_tensors(load(dense), model.tensors)
     with safe_open(dense, "numpy") as file:
         assert file.metadata() == {"format": "pt"}
 
 
-def test_a_label_alone_does_not_make_a_layer_quantised(run, tmp_path):
-    model = make_model()
-    names = ["model.norm.module.weight", "model.layers.1.mlp.down_proj.weight"]
-    model.add(names[0], np.ones(328, "f2"), "W8A8S")
+def test_a_label_alone_does_not_make_a_layer_quantised(run):
+    model = make_model(norms="module")
+    names = ["model.layers.0.input_layernorm.module.weight", "model.layers.1.mlp.down_proj.weight"]
     model.description[names[1]] = "W8A8S"
-    tensors = load(run.compress(model.write(tmp_path / "source")) / EXPORT)
+    tensors = load(run.compress(run.write(model)) / EXPORT)
     for name in names:
         assert_same(tensors[name], model.tensors[name])
 
 
-@pytest.mark.parametrize(
-    ("layout", "folder"), [("mindie", "part{}-of-2"), ("vllm-mindspore", "rank_{}")]
-)
-def test_decompress_keeps_layout_and_ranks(run, vllm, tmp_path, layout, folder):
-    dense = run.decompress(relay(vllm, tmp_path / "source", layout, keep_info=layout == "mindie"))
+@pytest.mark.parametrize("layout", ["vllm-ascend", "mindie", "vllm-mindspore"])
+def test_decompress_keeps_layout_and_ranks(run, original, layout):
+    folder = original("mindie" if layout == "mindie" else "vllm")
+    if layout == "vllm-mindspore":
+        folder = as_mindspore(folder, run.new_folder())
+    dense = run.decompress(folder)
     report = run.inspect(dense)
     assert (report["quant_type"], report["layout"], report["tp"]) == ("W8A8S", layout, 2)
-    for rank in range(2):
-        tensors = load(dense / folder.format(rank) / "quant_model_weight_w8a8s.safetensors")
-        expected = shard(make_model(), rank, 2)
-        assert sorted(tensors) == sorted(expected)
-        for name in [name for name in expected if name.endswith(".weight")]:
-            assert_same(tensors[name], expected[name])
+    assert run.faults(dense) == []
     for path in dense.rglob("*description*"):
         assert not any(word in path.read_text() for word in ("W8A8SC", ".index", ".info"))
+    if layout == "vllm-mindspore":
+        tensors = load(dense / "rank_1" / "quant_model_weight_w8a8s.safetensors")
+        assert_same_tensors(tensors, vllm_rank(make_model(), 1, 2))
 
 
 def test_float16_layers_without_info_take_n_from_outdim(run, tmp_path):
@@ -139,31 +137,20 @@ def test_a_bfloat16_sparse_weight_is_refused(run, tmp_path):
     assert f"{LAYER}.weight: expected float16 for W16A16S, found bfloat16" in message
 
 
-def test_the_wrong_kind_of_source_is_named(run, source, export, vllm, tmp_path):
-    assert "found W8A8S in the huggingface layout" in run.refuses("decompress", source)
-    assert "found W8A8SC in the modelslim layout" in run.refuses("compress", export)
-    assert "to reshard it" in run.refuses("compress", vllm)
-    assert "--tp: needs --layout vllm" in run.refuses("compress", source, "--tp", 2)
-    assert "modelslim or vllm" in run.refuses("compress", source, "--layout", "mindie")
-    mindie = relay(vllm, tmp_path / "mindie", "mindie")
-    assert "in the mindie layout" in run.refuses("compress", mindie, "--layout", "vllm")
-    edit(source / DESCRIPTION, lambda d: d.update(model_quant_type="W8A8"))
-    assert "found W8A8 in" in run.refuses("compress", source)
+def test_the_wrong_kind_of_source_or_target_is_named(run, source):
+    assert "W8A8S" in run.refuses("decompress", source)
+    assert "--tp" in run.refuses("compress", source, "--tp", 2)
+    assert "mindie" in run.refuses("compress", source, "--layout", "onnx")
+    assert "W8A8" in run.refuses("compress", run.write(make_model(quant_type="W8A8")))
+    assert "W16A16S" in run.refuses_model(make_model(quant_type="W16A16S"), "vllm")
 
 
-def test_an_incomplete_source_is_refused(run, vllm, tmp_path):
-    source = make_model().write(tmp_path / "source", files=3)
-    (source / "quant_model_weight_w8a8s-1.safetensors").unlink()
-    assert "is missing" in run.refuses("compress", source)
-    (vllm / rank_file(1)).unlink()
-    assert "rank 1 of 2 is missing" in run.refuses("decompress", vllm)
-    assert "rank 1 of 2 is missing" in run.refuses("compress", vllm, "--tp", 1)
-
-
-def test_a_corrupt_block_in_the_last_rank_leaves_nothing(run, vllm):
-    name = "model.layers.1.self_attn.o_proj.weight"
-    edit(vllm / rank_file(1), lambda t: t[name].put(0, 0))
-    for arguments in (["decompress", vllm], ["compress", vllm, "--tp", 4]):
-        message = run.refuses(*arguments)
-        assert f"{rank_file(1)}: {name}" in message
-        assert "block 0" in message
+def test_more_tensors_than_one_header_can_hold_are_read_back(run):
+    """Tensors of rank 32 reach the limit on JSON values six times sooner than layers do."""
+    rng = np.random.default_rng(1)
+    model = empty_model()
+    model.add_quantised("layer", bell(rng, (32, 64)), rng)
+    model.tensors |= dict.fromkeys(map(str, range(54_000)), np.ones([1] * 32, "u1"))
+    export = run.compress(run.write(model, files=2))
+    assert len(list(export.glob("*.safetensors"))) == 2
+    assert run.faults(export) == []

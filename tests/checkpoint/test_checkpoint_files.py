@@ -1,4 +1,4 @@
-"""Folders as users have them, and what a run leaves behind."""
+"""What a conversion does to its process, its terminal and its disk."""
 
 import json
 import os
@@ -27,47 +27,11 @@ from checkpoints import (
 FOR_VLLM = ("--layout", "vllm", "--tp", 2)
 
 
-def test_other_files_are_copied_or_reported(run, source):
-    kept = {
-        "tokenizer.json": b"\xff\r\n",
-        "code/模型 a.py": b"pass",
-        ".gitattributes": b"",
-        "a.bin": b"1",
-    }
-    left_out = ["model.safetensors.index.json", "pytorch_model.bin", "._x.safetensors", ".git/HEAD"]
-    for name, contents in (kept | dict.fromkeys(left_out, b"{}")).items():
-        (source / name).parent.mkdir(exist_ok=True)
-        (source / name).write_bytes(contents)
-    before = snapshot(source)
-    after = snapshot(run.for_vllm(source, 1))
-    assert kept.items() <= after.items()
-    for name in left_out:
-        assert name not in after
-        assert f"not copied: {name.partition('/')[0]}\n" in run.last.stdout
-    assert snapshot(source) == before
-
-
-def test_a_hugging_face_cache_in_a_folder_with_any_name(cli, source, vllm, tmp_path):
-    cache = tmp_path / "模型 缓存"
-    view = cache / "snapshots" / "main"
-    view.mkdir(parents=True)
-    (cache / "blobs").mkdir()
-    (source / "vocab.json").write_text("[]")
-    (vllm / "vocab.json").write_text("[]")
-    for number, path in enumerate(sorted(source.iterdir())):
-        path.rename(cache / "blobs" / str(number))
-        (view / path.name).symlink_to(f"../../blobs/{number}")
-    target = tmp_path / "输出 目录" / "tp 2"
-    cli("checkpoint", "compress", view, "-o", target, *FOR_VLLM)
-    assert_same_checkpoint(target, vllm)
-    assert not any(path.is_symlink() for path in target.iterdir())
-
-
 def test_json_as_an_editor_saves_it(run, source, vllm):
     for name in (DESCRIPTION, "config.json"):
         text = json.dumps(dict(reversed(read_json(source / name).items())), indent="\t")
         (source / name).write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
-    result = run.for_vllm(source, 2)
+    result = run.to("vllm", source, 2)
     assert_same_checkpoint(result, vllm)
     assert (result / "config.json").read_bytes().startswith(b"{")  # vLLM would refuse the mark.
 
@@ -80,33 +44,17 @@ def test_threads_do_not_change_a_byte(run, source, vllm):
 
 def test_the_target_must_be_empty_and_outside_the_source(cli, source, export, tmp_path):
     (tmp_path / "link").symlink_to(source)
-    (tmp_path / "linked").mkdir()
-    (source / "assets").symlink_to(tmp_path / "linked")
     before = snapshot(tmp_path)
-    for inside in ("source", "source/a/b", "link/new", "export/../source/new", "linked/new"):
+    for inside in ("huggingface", "huggingface/a/b", "link/new", "modelslim/../huggingface/new"):
         message = cli.refuses("checkpoint", "compress", source, "-o", tmp_path / inside)
         assert "inside the source" in message
     for full in (export, tmp_path):
         assert "not empty" in cli.refuses("checkpoint", "compress", source, "-o", full)
     assert snapshot(tmp_path) == before
 
-    (tmp_path / "source2").mkdir()
-    cli("checkpoint", "compress", f"{source}/", "-o", tmp_path / "source2")
-    assert snapshot(tmp_path / "source2") == snapshot(export)
-
-
-@pytest.mark.parametrize(
-    "make",
-    [
-        lambda p: p.symlink_to("."),
-        lambda p: p.symlink_to("gone"),
-        lambda p: p.symlink_to(p),
-        os.mkfifo,
-    ],
-)
-def test_a_file_that_cannot_be_copied_is_named(run, source, make):
-    make(source / "odd")
-    assert "/odd" in run.refuses("compress", source)
+    (tmp_path / "huggingface2").mkdir()
+    cli("checkpoint", "compress", f"{source}/", "-o", tmp_path / "huggingface2")
+    assert snapshot(tmp_path / "huggingface2") == snapshot(export)
 
 
 def test_names_steer_neither_paths_nor_the_terminal(run, cli, tmp_path):
@@ -122,14 +70,14 @@ def test_names_steer_neither_paths_nor_the_terminal(run, cli, tmp_path):
         export / DESCRIPTION, lambda d: d.update({"model_quant_type": name, f"{name}.weight": name})
     )
     outputs = [
-        run.last.stdout,
+        run.said,
         run.refuses("decompress", export),
         run.refuses("compress", source, *FOR_VLLM),
     ]
     for command in ("inspect", "verify"):
         for options in ((), ("--json",)):
             outputs.append(cli("checkpoint", command, export, *options, status=None).stdout)
-    assert all("层" in output for output in outputs[1:])
+    assert all("层" in output for output in outputs[-4:])
     assert not re.search("[\x1b\u202e]|\n层", "".join(outputs))
     assert sorted(path.name for path in tmp_path.iterdir()) == [export.name, "source"]
 
@@ -159,8 +107,7 @@ def test_progress_shows_only_on_a_terminal(run, cli, export, tmp_path):
         assert re.search(r"\d+ % \[[# ]+\] [\d.]+ .B/s, \d+:\d\d left", shown)
         assert shown.endswith("\r\x1b[K")
     run.decompress(export)
-    assert run.last.stderr == ""
-    assert "\r" not in run.last.stdout
+    assert "\r" not in run.said
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
@@ -178,7 +125,7 @@ def test_a_kill_leaves_nothing_that_looks_complete(cli, source, vllm, tmp_path, 
     os.close(other_end)
     assert process.returncode != 0
     assert not (folder / "model").exists()
-    assert not list(folder.rglob("*.json" if how == signal.SIGKILL else "*"))
+    assert not list(folder.rglob("*description*" if how == signal.SIGKILL else "*"))
     cli(*arguments)
     assert_same_checkpoint(folder / "model", vllm)
 

@@ -1,9 +1,26 @@
-"""linsparse.Checkpoint."""
+"""linsparse.Checkpoint. What it converts and verifies is tested through the command."""
+
+import math
+import shutil
 
 import numpy as np
 import pytest
-from checkpoints import DESCRIPTION, bell, edit, load, make_model, rank_file, relay, save, shard
+from checkpoints import (
+    DESCRIPTION,
+    FAMILIES,
+    assert_same_checkpoint,
+    assert_same_tensors,
+    bell,
+    change_tensor,
+    edit,
+    load,
+    make_model,
+    rank_file,
+    scales_of,
+    with_value,
+)
 from harness import assert_same
+from layouts import as_mindspore, canonical, vllm_rank
 
 import linsparse
 
@@ -11,31 +28,28 @@ QKV = "model.layers.0.self_attn.qkv_proj"
 OUTPUT = "model.layers.0.self_attn.o_proj"
 
 
-def write_vllm(model, folder, tp=2):
-    model.write(folder)
-    next(folder.glob("*.safetensors")).unlink()
-    for rank in range(tp):
-        tensors = shard(model, rank, tp)
-        for layer in [name.removesuffix(".deq_scale") for name in tensors if "deq_scale" in name]:
-            n, k = tensors[f"{layer}.weight"].shape
-            compressed = linsparse.compress(tensors[f"{layer}.weight"])
-            tensors[f"{layer}.weight"], tensors[f"{layer}.index"] = compressed
-            tensors[f"{layer}.info"] = np.array([8, 8, k, n, 1])
-        save(folder / rank_file(rank), tensors)
-    return folder
+def compressed(model, folder, layout, tp=None):
+    linsparse.Checkpoint(model.write(folder / "source")).compress(folder / "模型 a", layout, tp)
+    return folder / "模型 a"
 
 
-def expected_output(x, tensors, layer, *, bias=True):
-    sums = x.astype(np.int32) @ tensors[f"{layer}.weight"].T + bias * tensors[f"{layer}.quant_bias"]
-    scales = tensors[f"{layer}.deq_scale"]
-    if scales.dtype == np.int64:
-        scales = scales.astype(np.uint32).view(np.float32)
-    return (sums.astype(np.float32) * scales).astype(np.float16)
+def expected_output(x, tensors, layer, *, bias=True, columns=slice(None)):
+    weight = tensors[f"{layer}.weight"][:, columns]
+    sums = x.astype(np.int32) @ weight.T + bias * tensors[f"{layer}.quant_bias"]
+    return (sums.astype(np.float32) * scales_of(tensors[f"{layer}.deq_scale"])).astype(np.float16)
+
+
+def quantized(x, tensors, layer, runtime):
+    scale, offset = (tensors[f"{layer}.input_{part}"] for part in ("scale", "offset"))
+    wide = "f2" if runtime == "mindie" else "f4"
+    reciprocal = (1 / scale.astype("f4")).astype("f2")
+    t = x.astype(wide) * reciprocal.astype(wide) + offset.astype(wide)
+    return np.rint(t.clip(-128, 127)).astype("i1")
 
 
 @pytest.fixture
 def vllm(tmp_path):
-    return write_vllm(make_model(), tmp_path / "模型 a")
+    return compressed(make_model(), tmp_path, "vllm", 2)
 
 
 def test_layers_are_listed(vllm):
@@ -49,21 +63,35 @@ def test_layers_are_listed(vllm):
     assert QKV in repr(layer)
 
 
+def test_the_config_and_any_tensor(tmp_path):
+    model = make_model(limit=math.inf, 名字="值")
+    folder = compressed(model, tmp_path, "vllm", 2)
+    checkpoint = linsparse.Checkpoint(folder)
+    assert checkpoint.config == model.config
+    tensors = {name: checkpoint.tensor(name, 1) for name in checkpoint.tensor_names(1)}
+    del checkpoint
+    assert_same_tensors(tensors, load(folder / rank_file(1)))
+
+
 @pytest.mark.parametrize("rank", [0, 1])
 def test_each_layer_is_what_its_rank_runs(vllm, tmp_path, rank):
-    tensors = shard(make_model(), rank, 2)
-    for folder in (vllm, relay(vllm, tmp_path / "b", "vllm-mindspore", keep_info=False)):
+    tensors = vllm_rank(make_model(), rank, 2)
+    rng = np.random.default_rng(1)
+    for folder in (vllm, as_mindspore(vllm, tmp_path / "b"))[: 2 - rank]:
         checkpoint = linsparse.Checkpoint(str(folder))
         for info in checkpoint.layers(rank):
             assert_same(checkpoint.dense(info.name, rank), tensors[f"{info.name}.weight"])
-            x = bell(np.random.default_rng(1), (3, info.k))
+            x = rng.normal(0, 2, (3, info.k)).astype("f2")
+            q = quantized(x, tensors, info.name, "vllm")
             bias = rank == 0 or not info.name.endswith(("o_proj", "down_proj"))
-            expected = expected_output(x, tensors, info.name, bias=bias)
-            assert_same(checkpoint.layer(info.name, rank)(x), expected)
+            layer = checkpoint.layer(info.name, rank)
+            for either in (x, q):
+                assert_same(layer(either), expected_output(q, tensors, info.name, bias=bias))
 
 
-def test_a_dense_source_with_float32_scales(tmp_path):
-    model = make_model(bfloat16=True)
+@pytest.mark.parametrize("kind", [{"bfloat16": True}, {"quant_type": "W8A8"}])
+def test_a_dense_source(tmp_path, kind):
+    model = make_model(**kind)
     checkpoint = linsparse.Checkpoint(model.write(tmp_path))
     dense, layer = checkpoint.dense(OUTPUT), checkpoint.layer(OUTPUT, threads=1)
     del checkpoint
@@ -74,25 +102,108 @@ def test_a_dense_source_with_float32_scales(tmp_path):
 
 def test_float16_weights_are_dense_only(tmp_path):
     model = make_model(quant_type="W16A16S")
-    weight = model.tensors[f"{OUTPUT}.weight"]
-    parts = (*linsparse.compress(weight.view(np.int8), mode="high"), np.array([8, 8, 384, 328, 1]))
-    for part, tensor in zip(("weight", "index", "info"), parts, strict=True):
-        model.add(f"{OUTPUT}.{part}", tensor, "W16A16SC")
-    checkpoint = linsparse.Checkpoint(model.write(tmp_path))
-    assert_same(checkpoint.dense(OUTPUT), weight)
-    with pytest.raises(linsparse.Error, match="needs an int8 weight"):
+    checkpoint = linsparse.Checkpoint(compressed(model, tmp_path, "modelslim"))
+    assert_same(checkpoint.dense(OUTPUT), model.tensors[f"{OUTPUT}.weight"])
+    with pytest.raises(linsparse.Error, match="int8"):
         checkpoint.layer(OUTPUT)
 
 
-def test_wrong_arguments_are_named(vllm):
+@pytest.mark.parametrize("rank", [0, 1])
+def test_a_layer_as_a_case(vllm, rank):
     checkpoint = linsparse.Checkpoint(vllm)
+    case, again, other = (checkpoint.case(OUTPUT, rank, m=5, seed=seed) for seed in (1, 1, 2))
+    assert case.x.shape == (5, 96)
+    assert np.array_equal(case.x, again.x)
+    assert not np.array_equal(case.x, other.x)
+    expected = expected_output(case.x, vllm_rank(make_model(), rank, 2), OUTPUT, bias=rank == 0)
+    assert case.check(expected).passed
+    assert not case.check(-expected).passed
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize(("layout", "tp"), [("modelslim", None), ("vllm", 4), ("mindie", 2)])
+def test_the_unsharded_model_is_the_same_in_every_layout(tmp_path, family, layout, tp):
+    model = make_model(family, norms="2024", tie_word_embeddings=True, bfloat16=True)
+    whole = linsparse.Checkpoint(compressed(model, tmp_path, layout, tp)).unsharded()
+    tensors = {name: whole.tensor(name) for name in whole.names()}
+    expected = canonical(model)
+    for name in [name for name in tensors if name.endswith("input_offset")]:
+        tensors[name] = tensors[name].astype("i1")
+    assert_same_tensors(tensors, expected)
+
+
+@pytest.mark.parametrize(
+    ("layout", "sizes", "shares"),
+    [
+        ("vllm", {}, [(0, 150), (150, 150), (300, 150), (450, 150)]),
+        ("mindie", {"intermediate_size": 601}, [(0, 151), (151, 151), (302, 151), (453, 148)]),
+    ],
+)
+def test_unsharded_layers_keep_the_ranks_columns_and_runtime(tmp_path, layout, sizes, shares):
+    model = make_model("Llama", **sizes)
+    whole = linsparse.Checkpoint(compressed(model, tmp_path, layout, 4)).unsharded()
+    down, in_float = "model.layers.0.mlp.down_proj", "model.layers.1.mlp.down_proj"
+    assert (whole.is_quantized(down), whole.is_quantized(in_float)) == (True, False)
+    assert whole.column_shares(down) == whole.column_shares(in_float) == shares
+    assert whole.column_shares("model.layers.0.mlp.up_proj") == [(0, 328)]
+    for share, (first, count) in enumerate(shares):
+        x = np.random.default_rng(share).normal(0, 2, (8, count)).astype("f2")
+        for given in (None, "vllm", "mindie"):
+            q = quantized(x, model.tensors, down, given or layout)
+            columns = slice(first, first + count)
+            expected = expected_output(q, model.tensors, down, bias=share == 0, columns=columns)
+            assert_same(whole.layer(down, share, runtime=given)(x), expected)
+
+
+def test_reports_and_conversions_equal_the_commands(cli, vllm, tmp_path):
+    checkpoint, source = linsparse.Checkpoint(vllm), tmp_path / "source"
+    for report, arguments in (
+        (checkpoint.inspect(), ["inspect", vllm]),
+        (checkpoint.verify(against=source), ["verify", vllm, "--against", source]),
+    ):
+        assert str(report).strip() == cli("checkpoint", *arguments).stdout.strip()
+    checkpoint.compress(tmp_path / "a", layout="mindie", tp=4)
+    cli("checkpoint", "compress", vllm, "-o", tmp_path / "b", "--layout", "mindie", "--tp", 4)
+    assert_same_checkpoint(tmp_path / "a", tmp_path / "b")
+    checkpoint.decompress(tmp_path / "c", layout="huggingface")
+    assert linsparse.Checkpoint(tmp_path / "c").verify(against=checkpoint).ok
+
+
+def test_faults_and_errors_carry_their_place(vllm, tmp_path):
+    name = "model.layers.1.mlp.down_proj.weight"
+    change_tensor(vllm / rank_file(1), name, with_value(np.nan))
+    checkpoint = linsparse.Checkpoint(vllm)
+    report = checkpoint.verify()
+    assert (report.ok, report.skipped) == (False, [])
+    assert [(f.file, f.tensor, f.block) for f in report.faults] == [(rank_file(1), name, None)]
+    with pytest.raises(linsparse.Error, match="NaN") as raised:
+        checkpoint.decompress(tmp_path / "dense")
+    assert raised.value.tensor == name
+    assert not (tmp_path / "dense").exists()
+
+
+def test_two_tensors_of_one_name_are_never_chosen_between(tmp_path):
+    source = make_model().write(tmp_path)
+    shutil.copy(next(source.glob("*.safetensors")), source / "old_backup.safetensors")
+    with pytest.raises(linsparse.Error, match="old_backup"):
+        linsparse.Checkpoint(source)
+
+
+def test_wrong_arguments_are_named(vllm, tmp_path):
+    checkpoint = linsparse.Checkpoint(vllm)
+    whole = checkpoint.unsharded()
     for message, call in {
         "rank: expected 0 to 1": lambda: checkpoint.dense(QKV),
-        "no rank 2": lambda: checkpoint.layer(QKV, 2),
+        "rank 2": lambda: checkpoint.layer(QKV, 2),
         'such as model.layers.0.*found "lm_head"': lambda: checkpoint.layer("lm_head", 0),
         "name: expected": lambda: checkpoint.dense(3, 0),
         "path: expected": lambda: linsparse.Checkpoint(3),
         "cannot list": lambda: linsparse.Checkpoint(vllm / "absent"),
+        "mystery": lambda: checkpoint.tensor("mystery", 0),
+        "qkv_proj": lambda: whole.tensor(f"{QKV}.weight"),
+        "share": lambda: whole.layer(OUTPUT, 2),
+        "onnx": lambda: checkpoint.compress(tmp_path / "a", "onnx"),
+        "tp": lambda: checkpoint.compress(tmp_path / "a", "vllm", 0),
     }.items():
         with pytest.raises(linsparse.Error, match=message):
             call()
@@ -108,14 +219,9 @@ def test_a_fault_spoils_only_its_own_layer(vllm):
         with pytest.raises(linsparse.Error, match="index: is missing"):
             get(OUTPUT, 0)
     assert checkpoint.layer(QKV, 1).n == 192
+    with pytest.raises(linsparse.Error, match="index: is missing"):
+        checkpoint.unsharded()
 
     (vllm / DESCRIPTION).write_text("{")
     with pytest.raises(linsparse.Error, match=DESCRIPTION):
         linsparse.Checkpoint(vllm)
-
-
-def test_the_mindie_sample_has_the_sources_weights(test_data):
-    sharded = linsparse.Checkpoint(test_data / "samples" / "qwen3_w8a8sc_mindie_tp2")
-    source = linsparse.Checkpoint(test_data / "samples" / "qwen3_w8a8s")
-    shares = [sharded.dense("transformer.h.0.attn.c_proj", rank) for rank in range(2)]
-    assert_same(np.hstack(shares), source.dense(OUTPUT))

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 import numpy as np
 import safetensors
 import safetensors.numpy
-from harness import assert_same
 
 DTYPES = {"I8": "i1", "I32": "i4", "I64": "i8", "F16": "f2", "BF16": "u2", "F32": "f4", "U8": "u1"}
 DESCRIPTION = "quant_model_description.json"
@@ -45,6 +44,27 @@ def edit(path, change):
     path.write_text(json.dumps(contents)) if path.suffix == ".json" else save(path, contents)
 
 
+def change_tensor(path, name, change):
+    """Replaces a tensor by what `change` makes of it, or removes it for None."""
+    tensors = load(path)
+    if (changed := change(tensors.pop(name))) is not None:
+        tensors[name] = changed
+    save(path, tensors)
+
+
+def with_value(value, place=-1):
+    def change(tensor):
+        tensor.flat[place] = value
+        return tensor
+
+    return change
+
+
+def damage_block(tensors, layer, block):
+    offset = int(tensors[f"{layer}.index"].view("<u4")[2 * block + 1]) * 128
+    tensors[f"{layer}.weight"][offset + 4] ^= 1  # The first stream's checksum.
+
+
 def rank_file(rank):
     return f"model-rank-{rank}-part-0.safetensors"
 
@@ -60,8 +80,10 @@ def snapshot(folder):
 def assert_same_tensors(actual, expected):
     assert sorted(actual) == sorted(expected)
     for name, tensor in expected.items():
-        assert (name, actual[name].shape) == (name, tensor.shape)
-        assert_same(actual[name].ravel(), tensor.ravel())
+        found = actual[name]
+        assert (name, found.dtype, found.shape) == (name, tensor.dtype, tensor.shape)
+        is_equal = found.tobytes() == tensor.tobytes()
+        assert is_equal, name
 
 
 def assert_same_checkpoint(actual, expected):
@@ -351,64 +373,3 @@ def read_model(folder):
     tensors = {n: t for file in sorted(folder.glob("*.safetensors")) for n, t in load(file).items()}
     description = read_json(next(folder.glob("quant_model_description*.json")))
     return Model(read_json(folder / "config.json"), tensors, description)
-
-
-FUSED = {"qkv_proj": ["q_proj", "k_proj", "v_proj"], "gate_up_proj": ["gate_proj", "up_proj"]}
-
-
-def shard(model, rank, tp):
-    """The tensors of one vllm-ascend rank, with dense weights."""
-    config = model.config
-    shares = {}
-    for name, tensor in model.tensors.items():
-        *_, layer, part = name.split(".")
-        if part == "deq_scale" and tensor.dtype == np.float32:
-            tensor = tensor.view(np.uint32).astype(np.int64)
-        elif tensor.dtype.kind != "i":
-            tensor = to_float16(tensor).astype(np.int8 if part == "input_offset" else np.float16)
-
-        if layer in ("embed_tokens", "lm_head"):
-            tensor = np.split(np.pad(tensor, ((0, -len(tensor) % 64), (0, 0))), tp)[rank]
-        elif layer in ("o_proj", "down_proj"):
-            tensor = np.split(tensor, tp, axis=1)[rank] if part == "weight" else tensor
-        elif layer.endswith("_proj") and not part.startswith("input_"):
-            pieces = min(tp, config["num_key_value_heads"]) if layer[0] in "kv" else tp
-            tensor = np.split(tensor, pieces)[rank * pieces // tp]
-        shares[name] = tensor
-
-    for fused, layers in FUSED.items():
-        for name in [name for name in shares if f".{layers[0]}." in name]:
-            pieces = [shares.pop(name.replace(layers[0], layer)) for layer in layers]
-            joined = pieces[0] if ".input_" in name else np.concatenate(pieces)
-            shares[name.replace(layers[0], fused)] = joined
-    if config.get("tie_word_embeddings"):
-        shares["lm_head.weight"] = shares.pop("model.embed_tokens.weight")
-    for number in range(config["num_hidden_layers"]):
-        for kind in ("q", "k", "v", "prob"):
-            shares[f"model.layers.{number}.self_attn.attn._{kind}_scale"] = np.ones((), np.float32)
-    return shares
-
-
-def relay(vllm, target, layout, *, keep_info=True):
-    """Writes a vllm-ascend checkpoint's ranks in MindIE's or vllm-mindspore's folders."""
-    tp = len(list(vllm.glob("*.safetensors")))
-    nested = {}
-    for rank in range(tp):
-        tensors = load(vllm / rank_file(rank))
-        tensors = {n: t for n, t in tensors.items() if keep_info or not n.endswith(".info")}
-        labels = {"model_quant_type": "W8A8SC"}
-        for name in tensors:
-            layer, _, part = name.rpartition(".")
-            label = "W8A8SC" if part in ("weight", "index", "info") else "W8A8S"
-            labels[name] = label if f"{layer}.index" in tensors else "FLOAT"
-            if rank > 0 and part == "quant_bias" and layer.endswith(("o_proj", "down_proj")):
-                tensors[name][:] = 0
-        folder = target / (f"part{rank}-of-{tp}" if layout == "mindie" else f"rank_{rank}")
-        save(folder / "quant_model_weight_w8a8sc.safetensors", tensors)
-        nested[f"rank_{rank}"] = labels
-        if layout == "mindie":
-            (folder / DESCRIPTION).write_text(json.dumps(labels))
-    if layout != "mindie":
-        (target / DESCRIPTION).write_text(json.dumps(nested))
-    (target / "config.json").write_bytes((vllm / "config.json").read_bytes())
-    return target

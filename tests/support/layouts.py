@@ -45,6 +45,19 @@ def canonical(model):
     return tensors
 
 
+def essence(model):
+    """What every layout keeps: no bias of zeros, none that `quant_bias` holds, no tied head."""
+    tensors = canonical(model)
+    if model.config.get("tie_word_embeddings"):
+        tensors.pop("lm_head.weight", None)
+    return {
+        name: tensor
+        for name, tensor in tensors.items()
+        if not name.endswith(".bias")
+        or (tensor.any() and name.replace(".bias", ".quant_bias") not in tensors)
+    }
+
+
 def share(tensor, rank, tp, axis=0):
     """An even share, after padding with zeros."""
     padding = [(0, 0)] * tensor.ndim
