@@ -17,6 +17,14 @@ static inline __m512i emulated_compress(__m512i rest, std::uint64_t mask, __m512
   return __m512i(result);
 }
 
+static inline __m512i emulated_expand(__m512i rest, std::uint64_t mask, __m512i bytes) {
+  using Bytes = char __attribute__((vector_size(64)));
+  auto result = Bytes(rest);
+  for (int taken = 0; mask != 0; mask &= mask - 1)
+    result[__builtin_ctzll(mask)] = Bytes(bytes)[taken++];
+  return __m512i(result);
+}
+
 static inline __m256i emulated_to_halves(__m512 values) {
   __m256 parts[2];
   __builtin_memcpy(parts, &values, sizeof(parts));
@@ -34,6 +42,8 @@ static inline __m512 emulated_to_floats(__m256i halves) {
 
 #undef _mm512_cvtph_ps
 #define _mm512_cvtph_ps emulated_to_floats
+#undef _mm512_mask_expand_epi8
+#define _mm512_mask_expand_epi8 emulated_expand
 #undef _mm512_mask_compress_epi8
 #undef _mm512_cvtps_ph
 #define _mm512_mask_compress_epi8 emulated_compress

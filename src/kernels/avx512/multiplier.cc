@@ -19,7 +19,11 @@ struct Dot {
   }
 
   static LINSPARSE_INLINE U32 add(U32 sums, U8 weights, Raw quad) {
-    return U32(_mm512_dpbusd_epi32(Raw(sums), Raw(weights), quad));
+    sums = U32(_mm512_dpbusd_epi32(Raw(sums), Raw(weights), quad));
+#if defined(__clang__) && defined(__AVX512F__)
+    asm volatile("" : "+v"(sums));  // Or Clang loads a whole slab first, and spills it.
+#endif
+    return sums;
   }
 
   static LINSPARSE_INLINE Raw load_slab(const std::int8_t* x) {

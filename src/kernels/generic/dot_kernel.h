@@ -34,7 +34,9 @@ struct DotKernel {
       LINSPARSE_UNROLL
       for (int quad = 0; quad < kSlabQuads; ++quad, x += kQuad, overlay += kLineBytes) {
         prefetcher.part<Bits * Vectors / kLineVectors, kSlabQuads>(quad);
-        asm volatile("" ::: "memory");  // Or the compiler gathers the prefetches into one burst.
+#ifndef __clang__
+        asm volatile("" ::: "memory");  // Or GCC gathers the prefetches into one burst.
+#endif
         U8 weights[Vectors];
         LINSPARSE_UNROLL
         for (int v = 0; v < Vectors; ++v) {

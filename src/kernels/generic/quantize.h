@@ -4,6 +4,7 @@
 // values fit int8.
 #pragma once
 
+#include "kernels/generic/prefetch.h"
 #include "kernels/generic/vector.h"
 #include "kernels/kernels.h"
 
@@ -34,6 +35,8 @@ LINSPARSE_INLINE I32 quantize_vector(F32 x, F32 factors, F32 offsets) {
 template <class Convert, Formula Kind>
 bool quantize_with(const std::uint16_t* x, int count, Scaling scaling, std::int8_t* out) {
   constexpr std::int32_t kInfinity = 0x7F800000;
+  constexpr int kBlockBytes = format::kBlockCols * sizeof(*x);
+  prefetch_bytes<kBlockBytes>(x, kBlockBytes);
   I32 nan_signs = {};
   const auto quantize_at = [&](int col, Halves halves, std::int8_t* target) {
     const F32 values = Convert::to_floats(halves);
