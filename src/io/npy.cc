@@ -6,6 +6,7 @@
 #include "io/input.h"
 #include "io/reorder.h"
 #include "io/scan.h"
+#include "linsparse/files/tensor_files.h"
 #include "linsparse/printable.h"
 #include "support/arithmetic.h"
 #include "support/text.h"
@@ -186,7 +187,7 @@ void write_npy(OutputFile& file, const Tensor& tensor) {
   file.write(tensor.bytes());
 }
 
-void write_npy(const Path& path, const Tensor& tensor) {
+void save_npy(const Path& path, const Tensor& tensor) {
   OutputFile file(path);
   write_npy(file, tensor);
   file.commit();

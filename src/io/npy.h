@@ -14,8 +14,7 @@ bool is_npy(const Blob& file);
 Tensor parse_npy(const Blob& file, const Path& name);
 Tensor read_npy(const Path& path);
 
-/// Writes what `numpy.save` would. The first form leaves the commit to the caller.
+/// As `save_npy`, but leaves the commit to the caller.
 void write_npy(OutputFile& file, const Tensor& tensor);
-void write_npy(const Path& path, const Tensor& tensor);
 
 }  // namespace linsparse::files

@@ -139,8 +139,6 @@ std::pair<Tensor, Tensor> load_alike(const std::string& first, const std::string
   return both;
 }
 
-void save_npy(const Path& path, const Tensor& tensor) { write_npy(path, tensor); }
-
 void save_raw(const Path& path, const Tensor& tensor) { write_file(path, tensor.bytes()); }
 
 void save_dump(const Path& path, const Tensor& tensor) {
