@@ -17,10 +17,12 @@ namespace {
 using format::kBlockCols;
 using format::kBlockRows;
 
-constexpr Index kBandBytes = Index{16} << 20;
 constexpr Index kTaskBytes = Index{1} << 16;
 
 using ByteMatrix = MatrixView<std::uint8_t>;
+
+/// Values of under a byte are only ever moved, as bytes.
+Dtype unpacked(Dtype dtype) { return item_bits(dtype) < 8 ? Dtype::uint8 : dtype; }
 
 /// Calls `body(first, count)` for runs of `items` items of `item_bytes` each, on several threads.
 template <class Body>
@@ -45,6 +47,13 @@ void decode_window(const CompressedView& weight, Index row, Index col, ByteMatri
     const Index block =
         (row / kBlockRows + task / across) * per_row + col / kBlockCols + task % across;
     const BlockExtent held = block_extent(weight.n, weight.k, block);
+    if (held.repeated_rows == 0 && held.first_row >= row && held.first_col >= col &&
+        held.first_row + held.rows <= end_row && held.first_col + held.cols <= end_col) {
+      auto* corner =
+          reinterpret_cast<std::int8_t*>(&target(held.first_row - row, held.first_col - col));
+      return decompress_block(weight, block, {corner, held.rows, held.cols, target.row_stride(), 1},
+                              options);
+    }
     std::int8_t storage[format::kBlockBytes];
     const MatrixView<std::int8_t> tile(storage, held.rows, held.cols);
     decompress_block(weight, block, tile, options);
@@ -71,8 +80,11 @@ void read_slice(const Slice& slice, Dtype dtype, ByteMatrix target, const Option
       const Index stride = extent(tensor.dtype, tensor.shape).cols * item;
       const std::uint8_t* source = tensor.bytes.data() + from.row * stride + from.col * item;
       for_each_run(from.rows, target.cols(), options, [&](Index first, Index count) {
-        for (Index r = first; r < first + count; ++r) {
-          cast(tensor.dtype, source + r * stride, dtype, &target(r, 0), from.cols);
+        // Rows that follow each other on both sides, as a vector's do, are cast as one.
+        const bool is_joined = stride == from.cols * item && target.row_stride() == target.cols();
+        const Index rows = is_joined ? count : 1;
+        for (Index r = first; r < first + count; r += rows) {
+          cast(unpacked(tensor.dtype), source + r * stride, dtype, &target(r, 0), rows * from.cols);
         }
       });
     }
@@ -80,7 +92,6 @@ void read_slice(const Slice& slice, Dtype dtype, ByteMatrix target, const Option
     if (error.status() == Status::out_of_resources) throw;
     throw error.in(tensor.file, tensor.name);
   }
-  tensor.bytes.drop_pages();
 }
 
 void fill(const Assembly& band, std::uint8_t* data, const Options& options) {
@@ -100,7 +111,7 @@ bool band_is_zero(const Assembly& band, const Options& options) {
   const bool zero = is_float(band.dtype)
                         ? peak(band.dtype, bytes.data(), band.all().area()) <= kRoundsToZero
                         : bytes.chars().find_first_not_of('\0') == std::string_view::npos;
-  bytes.drop_pages();
+  band.drop_pages();
   return zero;
 }
 
@@ -118,8 +129,12 @@ bool Assembly::is_covered() const {
   return area == all().area();
 }
 
+void Assembly::drop_pages() const {
+  for (const Slice& slice : slices) slice.tensor->bytes.drop_pages();
+}
+
 Assembly Assembly::part(const Window& window) const {
-  Assembly result{item_bits(dtype) < 8 ? Dtype::uint8 : dtype, {window.rows, window.cols}};
+  Assembly result{unpacked(dtype), {window.rows, window.cols}};
   for (const auto& [tensor, source, row, col] : slices) {
     const Index top = std::max(row, window.row);
     const Index left = std::max(col, window.col);
@@ -136,12 +151,12 @@ Assembly whole(const StoredTensor& tensor) {
   return {tensor.dtype, tensor.shape, {{&tensor, extent(tensor.dtype, tensor.shape)}}};
 }
 
-std::vector<Assembly> bands(const Assembly& assembly) {
+std::vector<Assembly> bands(const Assembly& assembly, Index bytes) {
   std::vector<Assembly> result;
   const Window all = assembly.all();
   if (all.area() == 0) return result;
   const Index strip_bytes = kBlockRows * all.cols * item_size(assembly.dtype);
-  const Index height = std::max<Index>(1, kBandBytes / strip_bytes) * kBlockRows;
+  const Index height = std::max<Index>(1, bytes / strip_bytes) * kBlockRows;
   for (Index first = 0; first < all.rows; first += result.back().shape[0]) {
     const Index left = all.rows - first;
     result.push_back(
@@ -154,8 +169,8 @@ Blob read_band(const Assembly& band, const Options& options) {
   if (band.slices.size() == 1 && band.is_covered() && !band.origin().is_compressed()) {
     const StoredTensor& tensor = band.origin();
     const Window& source = band.slices[0].source;
-    const bool is_same_type = tensor.dtype == band.dtype || item_bits(tensor.dtype) < 8;
-    if (is_same_type && source.cols == extent(tensor.dtype, tensor.shape).cols) {
+    if (unpacked(tensor.dtype) == band.dtype &&
+        source.cols == extent(tensor.dtype, tensor.shape).cols) {
       const Index row_bytes = source.cols * item_size(tensor.dtype);
       return tensor.bytes.slice(source.row * row_bytes, source.rows * row_bytes);
     }
@@ -169,6 +184,7 @@ Tensor read_tensor(const Assembly& assembly, const Options& options) {
   auto [blob, data] = Blob::allocate(assembly.size_in_bytes());
   for (const Assembly& band : bands(assembly)) {
     fill(band, data, options);
+    band.drop_pages();
     data += band.size_in_bytes();
   }
   return {assembly.dtype, assembly.shape, blob};
@@ -181,8 +197,8 @@ bool same_bytes(const Assembly& a, const Assembly& b, const Options& options) {
     const Blob left = read_band(left_bands[i], options);
     const Blob right = read_band(right_bands[i], options);
     const bool same = left.chars() == right.chars();
-    left.drop_pages();
-    right.drop_pages();
+    left_bands[i].drop_pages();
+    right_bands[i].drop_pages();
     if (!same) return false;
   }
   return true;

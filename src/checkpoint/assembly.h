@@ -40,6 +40,8 @@ struct Assembly {
   Assembly as(Dtype other) const { return {other, shape, slices}; }
   /// A matrix of what lies in `window`.
   Assembly part(const Window& window) const;
+  /// Takes its stored tensors out of resident memory.
+  void drop_pages() const;
   /// The tensor to name in a message. Only if there are slices.
   const StoredTensor& origin() const { return *slices.front().tensor; }
 };
@@ -47,11 +49,12 @@ struct Assembly {
 /// All of one tensor, in its own type.
 Assembly whole(const StoredTensor& tensor);
 
-/// Covers the rows in order. Each band starts on a row of blocks and, if there are several, is at
-/// least one high, so bands compress to the same blocks as the whole.
-std::vector<Assembly> bands(const Assembly& assembly);
+/// Covers the rows in order, about `bytes` at a time. Each band starts on a row of blocks and, if
+/// there are several, is at least one high, so bands compress to the same blocks as the whole.
+std::vector<Assembly> bands(const Assembly& assembly, Index bytes = Index{16} << 20);
 
-/// Where one stored tensor has these very bytes, returns them in place: drop their pages after use.
+/// Where one stored tensor has these very bytes, returns them in place. Drop the band's pages after
+/// use.
 Blob read_band(const Assembly& band, const Options& options);
 
 /// All of it, in memory of its own.

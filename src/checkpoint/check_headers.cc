@@ -87,9 +87,7 @@ class RankChecker {
           text("expected the label {} for a {} {} weight, found {}", expected,
                weight.is_compressed() ? "compressed" : "dense", name(weight.dtype), quoted(label))};
       // Ranks may share a description.
-      if (!traits_.has_rank_descriptions && &rank_ != &folder_.ranks.front() &&
-          traits_.has_source_keys)
-        continue;
+      if (traits_.has_source_keys && &rank_ != &folder_.ranks.front()) continue;
       is_near || !ends_with(key, ".weight") ? findings_.add_curable(fault)
                                             : findings_.add_if_first(fault);
     }
@@ -104,7 +102,7 @@ class RankChecker {
       for (const std::string& key : folder_.keys(rank_, tensor_name)) {
         const std::string label = rank_.description->label(key);
         // A tied head goes by the embedding's label.
-        if (label.empty() && knows_keys() && !ends_with(key, "lm_head.weight")) {
+        if (label.empty() && knows_keys() && !ends_with(key, kHeadWeight)) {
           findings_.add_curable({rank_.description_file, key, "has no label"});
         } else if (dense_label(label) == kW8a8s || label == kW8a8) {
           findings_.add_curable(
@@ -122,10 +120,10 @@ class RankChecker {
       return true;
     if (folder_.model)
       return key == folder_.model->embedding + ".weight" ||
-             (key == "lm_head.weight" && folder_.model->tied);
+             (key == kHeadWeight && folder_.model->tied);
     const bool may_be_tied = folder_.config.value_or(Config()).flag("tie_word_embeddings", true);
-    return may_be_tied && (ends_with(key, "lm_head.weight") ||
-                           (ends_with(key, "embed_tokens.weight") && rank_.find("lm_head.weight")));
+    return may_be_tied && (ends_with(key, kHeadWeight) ||
+                           (ends_with(key, "embed_tokens.weight") && rank_.find(kHeadWeight)));
   }
 
   void check_described_tensors() {
@@ -174,7 +172,7 @@ void check_equal_ranks(const Rules& rules, const Rank& first, const Rank& rank,
   }
 }
 
-/// And this much of any model whose layers are numbered as usual.
+/// For any model whose layers are numbered as usual.
 void check_layer_count(const Folder& folder, const Rank& rank, Findings& findings) {
   std::set<Index> numbers;
   for (const auto& [name, tensor] : rank.tensors) {
@@ -253,12 +251,12 @@ Examination check_headers(const Folder& folder) {
   check_types(folder, findings);
   const Rank* first = nullptr;
   for (const Rank& rank : folder.ranks) {
+    if (first == nullptr && rank.all_read) check_layer_count(folder, rank, findings);
     RankChecker(folder, rank, findings).check();
-    if (folder.model) continue;
-    if (first != nullptr) {
+    if (first == nullptr && rank.all_read) {
+      first = &rank;
+    } else if (first != nullptr && !folder.model) {
       check_equal_ranks(folder.rules(), *first, rank, findings);
-    } else if (rank.all_read) {
-      check_layer_count(folder, *(first = &rank), findings);
     }
   }
   folder.rules().check(folder, findings);

@@ -2,6 +2,7 @@
 #include "linsparse/files/checkpoint.h"
 
 #include "checkpoint/checks.h"
+#include "checkpoint/layer_tensors.h"
 #include "checkpoint/layers.h"
 #include "checkpoint/strings.h"
 #include "linsparse/printable.h"
@@ -48,61 +49,12 @@ const StoredTensor& find_weight(const Folder& folder, const Rank& rank, const st
   fail_at({weight->file, weight->name}, Status::invalid_file, "its shape is unknown");
 }
 
-/// All that the operator takes of a layer, but its weight.
-struct Operands {
-  Tensor bias;  ///< Without elements if the layer adds none.
-  Tensor deq_scale;
-  Tensor input_scale;
-  Tensor input_offset;
-
-  Bias biases() const {
-    return bias.size() == 0 ? Bias() : bias.values<std::int32_t>("quant_bias");
-  }
-  Span<const std::int64_t> words() const { return deq_scale.values<std::int64_t>("deq_scale"); }
-  Quantization input(Runtime runtime) const {
-    const auto scale = input_scale.values<Half>("input_scale");
-    const auto offset = input_offset.values<std::int8_t>("input_offset");
-    return {{scale.begin(), scale.end()}, {offset.begin(), offset.end()}, runtime};
-  }
-};
-
-Operands read_operands(const Whole& whole, const std::string& layer, bool adds_bias) {
-  if (!whole.is_int8(layer)) {
-    fail_at({"", layer}, Status::invalid_tensor_ini_match,
-            "the operator needs an int8 weight with a quant_bias, a deq_scale, an input_scale and "
-            "an input_offset");
-  }
-  const auto read = [&](const char* end) { return read_tensor(*whole.find(layer + end), {}); };
-  return {adds_bias ? read(".quant_bias") : Tensor(), read(".deq_scale"), read(".input_scale"),
-          read(".input_offset")};
-}
-
-Operands read_operands(const Folder& folder, const Rank& rank, const StoredTensor& weight) {
+LayerTensors layer_tensors(const Folder& folder, const Rank& rank, const StoredTensor& weight) {
   Findings findings;
   check_layer(folder, rank, weight, findings);
   throw_if_any(findings.faults());
   const std::string layer = layer_of(weight.name);
-  return read_operands(as_stored(rank, layer + "."), layer,
-                       folder.rules().adds_bias(weight.name, rank.number));
-}
-
-/// Returns `make()`, with the weight's place in what it throws.
-template <class Make>
-Layer prepare(const StoredTensor& weight, const Make& make) {
-  try {
-    Layer layer = make();
-    weight.bytes.drop_pages();
-    return layer;
-  } catch (const Error& error) {
-    throw error.in(weight.file, weight.name);
-  }
-}
-
-const Assembly& find_tensor(const Whole& whole, const std::string& name) {
-  const Assembly* values = whole.find(name);
-  if (values == nullptr)
-    fail(Status::invalid_param, "name: the model has no tensor \"{}\"", excerpt(name));
-  return *values;
+  return {as_stored(rank, layer + "."), layer, folder.rules().adds_bias(weight.name, rank.number)};
 }
 
 }  // namespace
@@ -160,22 +112,15 @@ Layer Checkpoint::layer(const std::string& layer, std::optional<int> rank,
   check_options(options);
   const Rank& found = find_rank(*folder_, rank);
   const StoredTensor& weight = find_weight(*folder_, found, layer);
-  const Operands operands = read_operands(*folder_, found, weight);
-  return prepare(weight, [&] {
-    const Layer bare =
-        weight.is_compressed()
-            ? Layer(weight.compressed(), operands.biases(), operands.words(), options)
-            : Layer::from_dense(weight.values().matrix<std::int8_t>("weight"), operands.biases(),
-                                operands.words(), options);
-    return bare.with_input(operands.input(folder_->rules().traits.runtime));
-  });
+  return layer_tensors(*folder_, found, weight)
+      .prepare(whole(weight), folder_->rules().traits.runtime, options);
 }
 
 Case Checkpoint::make_case(const std::string& layer, std::optional<int> rank, Index m,
                            std::uint64_t seed) const {
   const Rank& found = find_rank(*folder_, rank);
   const StoredTensor& weight = find_weight(*folder_, found, layer);
-  const Operands operands = read_operands(*folder_, found, weight);
+  LayerTensors tensors = layer_tensors(*folder_, found, weight);
   const auto copy = [](const auto& values, auto& to) { to.assign(values.begin(), values.end()); };
   Case result;
   result.name = layer;
@@ -189,9 +134,8 @@ Case Checkpoint::make_case(const std::string& layer, std::optional<int> rank, In
   fill_random({result.x.data(), m, result.k}, Distribution::uniform, seed);
   const Tensor values = read_tensor(whole(weight), {});
   copy(values.values<std::int8_t>("weight"), result.dense);
-  copy(operands.biases(), result.bias);
-  result.bias.resize(result.n);
-  copy(operands.words(), result.deq_scale);
+  result.bias = std::move(tensors.bias);
+  result.deq_scale = std::move(tensors.deq_scale);
 
   const Compressed ours = linsparse::compress(result.dense_view());
   const CompressedView stored = weight.is_compressed() ? weight.compressed() : ours;
@@ -210,79 +154,6 @@ Verification Checkpoint::verify_against(const Checkpoint& other, const Options& 
                                         const Progress& progress) const {
   check_options(options);
   return checkpoint::verify(*folder_, other.folder_.get(), options, progress);
-}
-
-UnshardedModel Checkpoint::unsharded() const { return UnshardedModel(folder_); }
-
-UnshardedModel::UnshardedModel(std::shared_ptr<const Folder> folder) : folder_(std::move(folder)) {
-  Examination examination = check_headers(*folder_);
-  throw_if_any(examination.findings.damage());
-  if (!folder_->model) {
-    fail_at({folder_->path}, Status::invalid_file, "cannot be seen as one model: {}",
-            folder_->why_unmapped);
-  }
-  // Where small tensors contradict each other, there is no one model to give.
-  constexpr Index kSmall = Index{1} << 18;
-  std::vector<Repeat>& repeats = examination.wholes[0].repeats;
-  const auto is_large = [](const Repeat& repeat) {
-    return repeat.copy.all().cols > 1 || repeat.copy.size_in_bytes() > kSmall;
-  };
-  repeats.erase(std::remove_if(repeats.begin(), repeats.end(), is_large), repeats.end());
-  check_repeats(examination, {});
-  for (const auto& [name, values] : examination.wholes[0].tensors) {
-    if (ends_with(name, ".weight_offset"))
-      examination.findings.attempt(
-          [&, offset = &values] { check_weight_offset(offset->origin(), {}); });
-  }
-  throw_if_any(examination.findings.damage());
-  whole_ = std::make_shared<Whole>(std::move(examination.wholes[0]));
-}
-
-std::vector<std::string> UnshardedModel::names() const {
-  std::vector<std::string> used;
-  for (const auto& [name, values] : whole_->tensors) {
-    if (!whole_->is_unused(name)) used.push_back(name);
-  }
-  return used;
-}
-
-Tensor UnshardedModel::tensor(const std::string& name, const Options& options) const {
-  check_options(options);
-  const Assembly& values = find_tensor(*whole_, name);
-  return read_tensor(ends_with(name, ".input_offset") && values.dtype == Dtype::int8
-                         ? values.as(Dtype::float16)
-                         : values,
-                     options);
-}
-
-bool UnshardedModel::is_quantized(const std::string& layer) const { return whole_->is_int8(layer); }
-
-std::vector<UnshardedModel::Columns> UnshardedModel::column_shares(const std::string& layer) const {
-  std::vector<Columns> shares;
-  for (const Slice& slice : find_tensor(*whole_, layer + ".weight").slices) {
-    if (slice.row == 0) shares.push_back({slice.col, slice.source.cols});
-  }
-  // A tied head's weight is the embedding's, which a runtime may split by columns.
-  if (layer == kHead) return {{0, whole_->model->hidden_size}};
-  return shares;
-}
-
-Layer UnshardedModel::layer(const std::string& layer, Index share, std::optional<Runtime> runtime,
-                            const Options& options) const {
-  check_options(options);
-  const std::vector<Columns> shares = column_shares(layer);
-  if (share < 0 || share >= static_cast<Index>(shares.size())) {
-    fail(Status::invalid_param, "share: expected 0 to {}, found {}", shares.size() - 1, share);
-  }
-  const Operands operands = read_operands(*whole_, layer, share == 0);
-  const Assembly& weight = *whole_->find(layer + ".weight");
-  const Assembly part = weight.part({0, shares[share].first, weight.shape[0], shares[share].count});
-  const Tensor dense(part.dtype, part.shape, read_band(part, options));
-  return prepare(part.origin(), [&] {
-    return Layer::from_dense(dense.matrix<std::int8_t>("weight"), operands.biases(),
-                             operands.words(), options)
-        .with_input(operands.input(runtime.value_or(folder_->rules().traits.runtime)));
-  });
 }
 
 }  // namespace linsparse::files

@@ -43,9 +43,6 @@ Index scan(const StoredTensor& tensor, Findings& findings, const Options& option
 /// How far that advances the meter.
 Index scanned_bytes(const StoredTensor& tensor);
 
-/// Throws unless it is zero: a part of `check_samples`.
-void check_weight_offset(const StoredTensor& tensor, const Options& options);
-
 /// All of these and, given an `other`, that both are one model.
 Verification verify(const Folder& folder, const Folder* other, const Options& options,
                     const Progress& progress);

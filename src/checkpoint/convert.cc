@@ -24,19 +24,19 @@ class Converter {
   }
 
   /// Throws unless the type is right and the source is sound, as far as quick checks can tell.
-  void admit(bool is_right_type, std::string_view expected) {
+  void admit(bool is_right_type, std::string_view expected, std::string_view advice = {}) {
     throw_if_any(source_.unreadable);
     const Findings& findings = examination_.findings;
     if (!is_right_type) {
-      fail_at({source_.path}, Status::invalid_file, "expected {}, found {} in the {} layout",
-              expected, excerpt(source_.quant_type), name(source_.layout));
+      fail_at({source_.path}, Status::invalid_file, "expected {}, found {} in the {} layout{}",
+              expected, excerpt(source_.quant_type), name(source_.layout), advice);
     }
-    throw_if_any(findings.damage());
+    findings.throw_if_damaged();
     if (first_.layers.empty())
       fail_at({source_.path}, Status::invalid_file, "has no layer to compress");
     check_samples(examination_, options_);
     check_repeats(examination_, options_);
-    throw_if_any(findings.damage());
+    findings.throw_if_damaged();
     conversion_.cured = findings.curable();
     for (const std::string& skipped : findings.skipped)
       conversion_.notes.push_back("not checked: " + skipped);
@@ -80,7 +80,11 @@ class Converter {
       fail_at({source_.path}, Status::invalid_file, "cannot be laid out for {}: {}",
               rules.traits.title, source_.why_unmapped);
     }
-    check_tp(rules, *source_.model, tp);
+    const std::optional<Objection> objection = rules.object_to(*source_.model, tp);
+    if (objection && objection->weight != Objection::Weight::doubt) {
+      fail(Status::invalid_param, "{}; {}", objection->message,
+           working_sizes(rules, *source_.model));
+    }
     // Runtimes build each layer from its label, and a compressed model has only these.
     for (const std::string& layer : first_.layers) {
       const StoredTensor& weight = first_.weight(layer);
@@ -241,12 +245,14 @@ Conversion Checkpoint::compress(const Path& target, std::optional<Layout> layout
   Converter converter(*folder_, target, options, progress);
   const std::string& type = quant_type();
   if (!is_sharded && !rules.is_sharded()) {
-    converter.admit(is_sparse(type) && !is_compressed(type), "W8A8S or W16A16S");
+    converter.admit(is_sparse(type) && !is_compressed(type), "W8A8S or W16A16S",
+                    is_compressed(type) ? " already; give --layout vllm or mindie" : "");
     return std::move(converter).write(converter.compress_in_place(), rules);
   }
   const bool holds_half = rules.traits.holds_half;
   converter.admit(holds_half ? is_sparse(type) : dense_label(type) == kW8a8s,
-                  holds_half ? "W8A8S, W8A8SC, W16A16S or W16A16SC" : "W8A8S or W8A8SC");
+                  holds_half ? "W8A8S, W8A8SC, W16A16S or W16A16SC" : "W8A8S or W8A8SC",
+                  is_sparse(type) ? "; only MindIE loads it" : "");
   const Plan plan = converter.reshard(rules, tp.value_or(1));
   return std::move(converter).write(plan, rules);
 }

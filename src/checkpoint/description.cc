@@ -19,10 +19,14 @@ std::string compressed_label(std::string_view label) {
   return std::string(label == kW8a8s ? kW8a8sc : label == kW16a16s ? kW16a16sc : label);
 }
 
+bool is_companion(std::string_view tensor) {
+  return std::any_of(kCompanions.begin(), kCompanions.end(),
+                     [&](const char* end) { return ends_with(tensor, end); });
+}
+
 bool names_a_tensor(std::string_view key) {
-  return ends_with_any(
-      key, {".weight", ".bias", ".index", ".info", ".deq_scale", ".quant_bias", ".input_scale",
-            ".input_offset", ".weight_scale", ".weight_offset", ".inv_freq"});
+  return is_companion(key) || ends_with_any(key, {".weight", ".bias", ".index", ".info",
+                                                  ".weight_scale", ".weight_offset", ".inv_freq"});
 }
 
 bool is_description_name(std::string_view file_name) {

@@ -3,6 +3,7 @@
 
 #include <rapidjson/fwd.h>
 
+#include <array>
 #include <functional>
 #include <memory>
 #include <string>
@@ -25,6 +26,11 @@ inline constexpr const char* kW16a16sc = "W16A16SC";
 
 inline constexpr const char* kTypeKey = "model_quant_type";
 inline constexpr const char* kDescriptionName = "quant_model_description.json";
+
+/// The ends of the names of the tensors that an int8 layer has beside its weight.
+inline constexpr std::array kCompanions{".deq_scale", ".quant_bias", ".input_scale",
+                                        ".input_offset"};
+bool is_companion(std::string_view tensor);
 
 /// Whether a label or a model's type is W8A8SC or W16A16SC.
 bool is_compressed(std::string_view label);

@@ -10,12 +10,14 @@ Fault to_fault(const Error& error) {
   return {error.file(), error.tensor(), within.what(), error.block()};
 }
 
-void throw_if_any(const std::vector<Fault>& faults) {
+void throw_if_any(const std::vector<Fault>& faults, std::string_view about_more) {
   if (faults.empty()) return;
-  constexpr std::size_t kShown = 3;
+  constexpr std::size_t kLongEnough = 120;
   std::string cause = faults[0].message;
-  for (std::size_t i = 1; i < faults.size() && i < kShown; ++i) cause += "; " + report(faults[i]);
-  if (faults.size() > kShown) cause += text("; and {} more", faults.size() - kShown);
+  std::size_t shown = 1;
+  while (shown < faults.size() && cause.size() < kLongEnough)
+    cause += "; " + report(faults[shown++]);
+  if (shown < faults.size()) cause += text("; and {} more{}", faults.size() - shown, about_more);
   throw Error(Status::invalid_file, cause, {faults[0].file, faults[0].tensor});
 }
 

@@ -14,7 +14,7 @@ namespace linsparse::files::checkpoint {
 Fault to_fault(const Error& error);
 
 /// Throws the first few faults, and says how many follow.
-void throw_if_any(const std::vector<Fault>& faults);
+void throw_if_any(const std::vector<Fault>& faults, std::string_view about_more = {});
 
 class Findings {
  public:
@@ -38,6 +38,10 @@ class Findings {
   /// The faults, in two parts.
   const std::vector<Fault>& damage() const { return damage_; }
   const std::vector<Fault>& curable() const { return curable_; }
+
+  void throw_if_damaged() const {
+    throw_if_any(damage_, ", which `linsparse checkpoint verify` lists");
+  }
 
   std::vector<std::string> skipped;
   std::vector<std::string> notes;

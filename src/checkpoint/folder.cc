@@ -73,21 +73,28 @@ std::string find_model(Folder& folder) {
     return error.what();
   }
   if (!folder.model) {
+    if (folder.config->architecture().empty()) return text("{} names no architecture", kConfigName);
     return text("the architecture \"{}\" is none of {}", excerpt(folder.config->architecture()),
                 family_names());
   }
   const std::optional<Objection> objection = folder.rules().object_to(*folder.model, folder.tp);
-  if (objection && objection->scrambles) folder.model.reset();
+  const bool is_scrambled = objection && objection->weight == Objection::Weight::scrambled;
+  if (is_scrambled) folder.model.reset();
   if (!folder.rules().traits.is_mapped) {
     return text("how {} splits a model is not known", folder.rules().traits.title);
   }
   if (!objection) return "";
   const Fault fault{kConfigName, "", objection->message};
-  if (objection->scrambles) {
+  if (is_scrambled) {
     folder.findings.add(fault);
     return objection->message;
   }
-  if (is_compressed(type)) folder.findings.add_curable(fault);
+  if (objection->weight == Objection::Weight::doubt) {
+    folder.findings.notes.push_back(
+        text("{}; {}", objection->message, working_sizes(folder.rules(), *folder.model)));
+  } else if (is_compressed(type)) {
+    folder.findings.add_curable(fault);
+  }
   return "";
 }
 

@@ -33,16 +33,16 @@ void append_rows(const Whole& whole, const std::string& layer, Index first, Inde
   const Tensor quant_bias = read(*whole.find(layer + ".quant_bias"));
   const Tensor scales = read(*whole.find(layer + ".deq_scale"));
   const Assembly* stored_bias = whole.find(layer + ".bias");
-  const bool has_bias = stored_bias != nullptr && stored_bias->dtype == Dtype::float16 &&
-                        stored_bias->shape == whole.find(layer + ".quant_bias")->shape;
-  const Tensor bias = has_bias ? read(*stored_bias) : Tensor();
+  const bool is_biased = stored_bias != nullptr && stored_bias->dtype == Dtype::float16 &&
+                         stored_bias->shape == whole.find(layer + ".quant_bias")->shape;
+  const Tensor bias = is_biased ? read(*stored_bias) : Tensor();
   const Int8View matrix = weight.matrix<std::int8_t>("weight");
   for (Index r = 0; r < count; ++r) {
     Row& row = rows.emplace_back();
     row.sum = std::accumulate(&matrix(r, 0), &matrix(r, 0) + matrix.cols(), Index{0});
     row.quant_bias = quant_bias.values<std::int32_t>("quant_bias")[r];
     const float scale = read_deq_scale(scales.values<std::int64_t>("deq_scale")[r]).multiplier;
-    const float value = has_bias ? float{bias.values<Half>("bias")[r]} : 0;
+    const float value = is_biased ? float{bias.values<Half>("bias")[r]} : 0;
     row.bias = value == 0 || !std::isnormal(scale) ? 0 : double{value} / scale;
   }
 }
@@ -50,6 +50,26 @@ void append_rows(const Whole& whole, const std::string& layer, Index first, Inde
 bool all_fit(const std::vector<Row>& rows, double offset, bool with_bias) {
   return std::all_of(rows.begin(), rows.end(),
                      [&](const Row& row) { return row.fits(offset, with_bias); });
+}
+
+/// One that all the rows fit, if there is any.
+std::optional<double> other_offset(const std::vector<Row>& rows) {
+  const auto narrower = [](const Row& a, const Row& b) {
+    return std::abs(a.sum) < std::abs(b.sum);
+  };
+  const Row& widest = *std::max_element(rows.begin(), rows.end(), narrower);
+  if (widest.sum == 0) return {};
+  for (const bool with_bias : {false, true}) {
+    const double offset =
+        std::round(((with_bias ? widest.bias : 0) - widest.quant_bias) / widest.sum);
+    if (all_fit(rows, offset, with_bias)) return offset;
+  }
+  return {};
+}
+
+bool has_bias(const Model& model, const std::string& layer) {
+  return std::any_of(model.modules.begin(), model.modules.end(),
+                     [&](const Module& module) { return module.has_bias && module.name == layer; });
 }
 
 int offset_of(const Whole& whole, const std::string& layer, const Options& options) {
@@ -81,55 +101,57 @@ bool is_bias_folded(const Whole& whole, const std::string& layer, const Options&
 
 }  // namespace
 
-void check_folding(const Whole& whole, const std::string& layer, const Options& options) {
+void check_folding(const Whole& whole, const std::string& layer, const Window& zeros,
+                   Findings& findings, const Options& options) {
   constexpr Index kSampleRows = 32;
-  constexpr Index kEnoughRows = 8;  // Fewer might fit by chance.
   if (!has_one_offset_and_rows(whole, layer)) return;
-  const Assembly& weight = *whole.find(layer + ".weight");
-  const Index n = weight.shape[0];
-  std::vector<Row> rows;
-  append_rows(whole, layer, 0, std::min(n, kSampleRows), options, rows);
-  // Zeros in a compressed weight would not decode.
-  if (const Index tail = std::min(n - kSampleRows, kSampleRows);
-      tail > 0 && !weight.origin().is_compressed()) {
-    append_rows(whole, layer, n - tail, tail, options, rows);
-  }
-  const int offset = offset_of(whole, layer, options);
-  if (all_fit(rows, offset, true) || all_fit(rows, offset, false)) return;
-
-  const auto refuse = [&](const char* end, const std::string& cause) {
-    const StoredTensor& tensor = *whole.find(layer + end)->slices.back().tensor;
-    throw Error(Status::invalid_file, cause, {tensor.file, tensor.name});
+  const auto sample = [&](Index first, Index count) {
+    std::vector<Row> rows;
+    append_rows(whole, layer, first, std::min(count, kSampleRows), options, rows);
+    return rows;
   };
-  const Row& widest = *std::max_element(rows.begin(), rows.end(), [](const Row& a, const Row& b) {
-    return std::abs(a.sum) < std::abs(b.sum);
-  });
-  for (const bool with_bias : {false, true}) {
-    if (widest.sum == 0) return;
-    const double other =
-        std::round(((with_bias ? widest.bias : 0) - widest.quant_bias) / widest.sum);
-    if ((other == 0 || n >= kEnoughRows) && all_fit(rows, other, with_bias)) {
-      refuse(".quant_bias",
-             other == 0
-                 ? text("input_offset is {}, but was never folded into it", offset)
-                 : text("was made for the offset {}, but input_offset is {}", other, offset));
-    }
-    std::vector<Row> misfits = rows;
-    misfits.erase(std::remove_if(misfits.begin(), misfits.end(),
-                                 [&](const Row& row) { return row.fits(offset, with_bias); }),
-                  misfits.end());
-    const auto proofs = std::count_if(rows.begin(), rows.end(), [&](const Row& row) {
-      return row.sum != 0 && row.quant_bias != 0 && row.fits(offset, with_bias);
-    });
-    if (proofs < kEnoughRows || static_cast<Index>(misfits.size()) < kEnoughRows) continue;
-    if (std::all_of(misfits.begin(), misfits.end(), [](const Row& row) { return row.sum == 0; })) {
-      refuse(".weight",
-             "has rows of zeros where quant_bias says otherwise, as after a download that stopped");
-    }
-    if (std::all_of(misfits.begin(), misfits.end(),
-                    [](const Row& row) { return row.quant_bias == 0; })) {
-      refuse(".quant_bias", text("has zeros for some rows, though input_offset is {}", offset));
-    }
+  const auto fault = [&](const char* end, const std::string& cause) {
+    const StoredTensor& tensor = whole.find(layer + end)->origin();
+    return Error(Status::invalid_file, cause, {tensor.file, tensor.name});
+  };
+  const Index n = whole.find(layer + ".weight")->shape[0];
+  const Index start =
+      zeros.row < kSampleRows && zeros.row + zeros.rows < n ? zeros.row + zeros.rows : 0;
+  const std::vector<Row> rows = sample(start, (start < zeros.row ? zeros.row : n) - start);
+  const int offset = offset_of(whole, layer, options);
+  const bool with_bias = all_fit(rows, offset, true);
+  if (!with_bias && !all_fit(rows, offset, false)) {
+    const std::optional<double> other = other_offset(rows);
+    if (other == 0.0)
+      throw fault(".quant_bias", text("input_offset is {}, but was never folded into it", offset));
+    if (!other || n < kEnoughRows) return;
+    throw fault(".quant_bias",
+                text("was made for the offset {}, but input_offset is {}", *other, offset));
+  }
+  if (!with_bias) {
+    const Error unfolded =
+        fault(".bias", "was never folded into quant_bias, so no runtime adds it");
+    // Older exports are so for a bias that the family has.
+    if (whole.model != nullptr && !has_bias(*whole.model, layer)) throw Error(unfolded);
+    findings.notes.emplace_back(unfolded.what());
+  }
+
+  // The formula holds, so other rows can be held to it.
+  const auto is_refuted = [&](Index first, Index count) {
+    const std::vector<Row> suspects = sample(first, count);
+    const auto misfits = [&](const Row& row) { return !row.fits(offset, with_bias); };
+    return std::count_if(suspects.begin(), suspects.end(), misfits) >= kEnoughRows;
+  };
+  if (zeros.rows > 0 && is_refuted(zeros.row, zeros.rows)) {
+    throw fault(".weight", text("is all zeros in rows {} to {}, where quant_bias says otherwise",
+                                zeros.row, zeros.row + zeros.rows - 1));
+  }
+  const Tensor quant_bias = read_tensor(*whole.find(layer + ".quant_bias"), options);
+  Index end = n;
+  while (end > 0 && quant_bias.values<std::int32_t>("quant_bias")[end - 1] == 0) --end;
+  if (end > 0 && n - end >= kEnoughRows && is_refuted(end, n - end)) {
+    throw fault(".quant_bias",
+                text("is all zeros from row {}, though input_offset is {}", end, offset));
   }
 }
 

@@ -16,7 +16,7 @@ Index bytes_on_card(const Folder& folder, const Whole& stored) {
   Index bytes = 0;
   for (const auto& [name, values] : stored.tensors) {
     const bool is_repeat =
-        is_tied && name == "lm_head.weight" && stored.find(folder.model->embedding + ".weight");
+        is_tied && name == kHeadWeight && stored.find(folder.model->embedding + ".weight");
     if (is_repeat) continue;
     const StoredTensor& tensor = values.origin();
     const bool stays_small = tensor.is_compressed() && !traits.allocates_dense;
@@ -45,11 +45,8 @@ std::vector<OutsideLimits> outside_limits(const Rank& rank) {
   for (const std::string& layer : rank.layers) {
     const StoredTensor& weight = rank.weight(layer);
     if (weight.dtype != Dtype::int8 || !weight.has_shape()) continue;
-    try {
-      check_weight_shape(weight.shape[0], weight.shape[1], /*strict=*/true);
-    } catch (const Error& error) {
-      found.push_back({layer, weight.shape[0], weight.shape[1], error.cause()});
-    }
+    const std::string why = why_outside_manual(weight.shape[0], weight.shape[1]);
+    if (!why.empty()) found.push_back({layer, weight.shape[0], weight.shape[1], why});
   }
   return found;
 }

@@ -89,6 +89,7 @@ std::string json_report(const Verification& verification) {
   json.AddMember("ok", verification.ok(), memory);
   add_summary(verification, json);
   json.AddMember("skipped", list(verification.skipped, memory), memory);
+  json.AddMember("tensors", number(verification.tensors), memory);
   json.AddMember("blocks", number(verification.blocks), memory);
   json.AddMember("against", word(verification.against.value_or("").string(), memory), memory);
   json.AddMember("compared", number(verification.compared), memory);

@@ -16,7 +16,7 @@ namespace linsparse::files::checkpoint {
 class Rules;
 
 /// Put after a smoothed norm's name, for the tensors that it had before smoothing.
-inline constexpr const char* kOriginal = ".original";
+inline constexpr const char* kOriginal = ".(original)";
 
 /// Part of a tensor of the unsharded model.
 struct Piece {

@@ -1,6 +1,7 @@
 #include "checkpoint/plan.h"
 
-#include <deque>
+#include <mutex>
+#include <set>
 #include <utility>
 
 #include "checkpoint/strings.h"
@@ -12,8 +13,6 @@
 
 namespace linsparse::files::checkpoint {
 namespace {
-
-constexpr Index kStepBytes = Index{16} << 20;
 
 Index row_bytes(const Assembly& values) { return values.all().cols * item_size(values.dtype); }
 
@@ -35,92 +34,108 @@ std::vector<PlannedTensor> header_of(const std::vector<OutputTensor>& tensors) {
   return header;
 }
 
-/// Works in steps: one thread writes the last step's bytes, while the others make the next. Plain
-/// tensors go along with the compressed ones, since copying them on their own leaves cores idle.
+/// Each thread makes a band that fits its cache, and whichever brings the band that is due writes
+/// it, while the others go on. Bands go in batches, which bounds the memory that waits for the
+/// disk.
 class WeightsWriter {
  public:
-  WeightsWriter(const OutputWeights& weights, const Path& path, Permissions most,
-                const Options& options, Meter& meter)
-      : file_(path, header_of(weights.tensors), weights.metadata, most),
+  WeightsWriter(SafetensorsWriter& file, const Options& options, Meter& meter,
+                const OnCompressed& on_compressed)
+      : file_(file),
+        threads_(options.threads),
         options_(options),
-        meter_(meter) {
-    for (const OutputTensor& tensor : weights.tensors) {
-      if (tensor.compress) continue;
-      for (Assembly& band : bands(tensor.values)) plain_.emplace_back(tensor.name, std::move(band));
+        meter_(meter),
+        on_compressed_(on_compressed) {
+    options_.threads = 1;
+    batch_limit_ = kBatchBytesPerThread * thread_count(threads_, kMostBusyThreads, 1e9);
+  }
+
+  void add(const OutputTensor& tensor) {
+    std::vector<Assembly> all = bands(tensor.values, kJobBytes);
+    for (Assembly& band : all) {
+      batch_bytes_ += band.size_in_bytes();
+      batch_.push_back({&tensor, std::move(band), &band == &all.back()});
+      if (batch_bytes_ >= batch_limit_ || batch_.size() == kMostJobs) flush();
     }
   }
 
-  /// Returns the compressed size.
-  Index write_compressed(const OutputTensor& tensor) {
-    const Assembly& values = tensor.values;
-    const Mode mode = values.dtype == Dtype::int8 ? Mode::low : Mode::high;
-    std::vector<std::int8_t> index;
-    Index size = 0;
-    for (const Assembly& band : bands(values)) {
-      step([&] {
-        const Blob dense = read(band);
-        const auto* data = reinterpret_cast<const std::int8_t*>(dense.data());
-        Compressed compressed = compress({data, band.shape[0], row_bytes(band)}, mode, options_);
-        dense.drop_pages();
-        append_index_entries(compressed.index, size, index);
-        size += static_cast<Index>(compressed.weight.size());
-        made_.emplace_back(tensor.name, Blob::adopt(std::move(compressed.weight)));
-        return dense.size() + make_plain(dense.size());
-      });
+  void flush() {
+    due_ = 0;
+    const auto jobs = static_cast<Index>(batch_.size());
+    parallel_for(jobs, thread_count(threads_, jobs, batch_bytes_), [&](Index number, int) {
+      make(batch_[number]);
+      std::unique_lock lock(mutex_);
+      batch_[number].is_made = true;
+      // A job stays due until it is stored, so only one thread at a time gets here.
+      for (; number == due_ && number < jobs && batch_[number].is_made; number = ++due_) {
+        lock.unlock();
+        store(batch_[number]);
+        lock.lock();
+      }
+    });
+    std::set<const StoredTensor*> sources;
+    for (const Job& job : batch_) {
+      for (const Slice& slice : job.band.slices) sources.insert(slice.tensor);
     }
-    made_.emplace_back(layer_of(tensor.name) + ".index", Blob::adopt(std::move(index)));
-    made_.emplace_back(layer_of(tensor.name) + ".info",
-                       make_info(values.dtype, values.shape).bytes());
-    return size;
-  }
-
-  /// Writes what is left of the plain tensors, and the header.
-  void finish() {
-    while (!plain_.empty() || !made_.empty()) step([&] { return make_plain(kStepBytes); });
-    file_.commit();
+    for (const StoredTensor* source : sources) source->bytes.drop_pages();
+    batch_.clear();
+    meter_.advance(std::exchange(batch_bytes_, 0));
   }
 
  private:
-  Blob read(const Assembly& band) const {
-    Blob bytes = read_band(band, options_);
-    check_finite(band, bytes, options_);
-    return bytes;
+  static constexpr Index kJobBytes = Index{1} << 20;
+  static constexpr Index kBatchBytesPerThread = Index{12} << 20;
+  static constexpr Index kMostBusyThreads = 32;
+  static constexpr std::size_t kMostJobs = 4096;
+
+  struct Job {
+    const OutputTensor* tensor;
+    Assembly band;
+    bool is_last;
+    bool is_made = false;
+    Blob bytes = {};
+    std::vector<std::int8_t> index = {};
+  };
+
+  void make(Job& job) const {
+    job.bytes = read_band(job.band, options_);
+    check_finite(job.band, job.bytes, options_);
+    if (!job.tensor->compress) return;
+    const Int8View dense(reinterpret_cast<const std::int8_t*>(job.bytes.data()), job.band.shape[0],
+                         row_bytes(job.band));
+    Compressed compressed =
+        compress(dense, job.band.dtype == Dtype::int8 ? Mode::low : Mode::high, options_);
+    job.bytes = Blob::adopt(std::move(compressed.weight));
+    job.index = std::move(compressed.index);
   }
 
-  /// `make` adds to `made_`, and returns how many dense bytes that took.
-  void step(const std::function<Index()>& make) {
-    constexpr double kNanoseconds = 1e6;
-    const auto due = std::exchange(made_, {});
-    Index bytes_made = 0;
-    // The thread that writes then joins in the making, whose loops nest in this one.
-    parallel_for(2, thread_count(options_.threads, 2, kNanoseconds), [&](Index task, int) {
-      if (task == 0) {
-        bytes_made = make();
-        return;
-      }
-      for (const auto& [name, bytes] : due) {
-        file_.append(name, bytes);
-        bytes.drop_pages();
-      }
-    });
-    meter_.advance(bytes_made);
+  void store(Job& job) {
+    const OutputTensor& tensor = *job.tensor;
+    const Blob bytes = std::exchange(job.bytes, {});
+    file_.append(tensor.name, bytes);
+    if (!tensor.compress) return;
+    append_index_entries(job.index, compressed_size_, index_);
+    compressed_size_ += bytes.size();
+    if (!job.is_last) return;
+    file_.append(layer_of(tensor.name) + ".index", index_);
+    file_.append(layer_of(tensor.name) + ".info",
+                 make_info(tensor.values.dtype, tensor.values.shape).bytes());
+    index_.clear();
+    on_compressed_(tensor, std::exchange(compressed_size_, 0));
   }
 
-  /// Takes whole bands until `wanted` bytes are reached, and returns their size.
-  Index make_plain(Index wanted) {
-    Index size = 0;
-    for (; size < wanted && !plain_.empty(); plain_.pop_front()) {
-      made_.emplace_back(plain_.front().first, read(plain_.front().second));
-      size += made_.back().second.size();
-    }
-    return size;
-  }
-
-  SafetensorsWriter file_;
-  const Options& options_;
+  SafetensorsWriter& file_;
+  int threads_;
+  Options options_;  ///< For one job.
   Meter& meter_;
-  std::deque<std::pair<std::string, Assembly>> plain_;
-  std::vector<std::pair<std::string, Blob>> made_;
+  const OnCompressed& on_compressed_;
+  std::vector<Job> batch_;
+  Index batch_bytes_ = 0;
+  Index batch_limit_;
+  std::mutex mutex_;
+  Index due_ = 0;
+  Index compressed_size_ = 0;       ///< So far, of the weight that is being stored,
+  std::vector<std::int8_t> index_;  ///< and its index.
 };
 
 }  // namespace
@@ -145,11 +160,11 @@ void Plan::add_files(const std::string& stem, std::vector<OutputTensor> tensors,
 
 void write_weights(const OutputWeights& weights, const Path& path, Permissions most,
                    const Options& options, Meter& meter, const OnCompressed& on_compressed) {
-  WeightsWriter writer(weights, path, most, options, meter);
-  for (const OutputTensor& tensor : weights.tensors) {
-    if (tensor.compress) on_compressed(tensor, writer.write_compressed(tensor));
-  }
-  writer.finish();
+  SafetensorsWriter file(path, header_of(weights.tensors), weights.metadata, most);
+  WeightsWriter writer(file, options, meter, on_compressed);
+  for (const OutputTensor& tensor : weights.tensors) writer.add(tensor);
+  writer.flush();
+  file.commit();
 }
 
 }  // namespace linsparse::files::checkpoint

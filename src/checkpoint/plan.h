@@ -36,7 +36,7 @@ struct Plan {
                  const Metadata& metadata);
 };
 
-/// Takes each weight once it is compressed, and its size.
+/// Takes each weight once it is compressed, and its size: one at a time, on any thread.
 using OnCompressed = std::function<void(const OutputTensor& tensor, Index size)>;
 
 /// Throws for a block that does not decode, and for a float that is not finite.

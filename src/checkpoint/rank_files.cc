@@ -177,7 +177,7 @@ class FileReader {
     const auto is_replaced = [&](const std::pair<std::string, std::string>& entry) {
       return found.count(entry.second) == 0 &&
              (rank.find(entry.first) != nullptr ||
-              ends_with_any(entry.first, {".inv_freq", "lm_head.weight"}));
+              ends_with_any(entry.first, {".inv_freq", kHeadWeight}));
     };
     if (!map.entries.empty() && std::all_of(map.entries.begin(), map.entries.end(), is_replaced)) {
       return folder_.findings.notes.push_back(

@@ -155,11 +155,12 @@ std::string report(const Inspection& inspection) {
 
 std::string report(const Verification& verification) {
   const auto faults = static_cast<Index>(verification.faults.size());
-  std::string verdict =
-      text("{}: {}, {} layout, {}, {} checked",
-           faults == 0 ? "OK" : "FAILED with " + counted(faults, "fault"),
-           excerpt(verification.quant_type), name(verification.layout),
-           counted(verification.tp, "rank"), counted(verification.blocks, "block"));
+  std::string verdict = text("{}: {}, {} layout, {}, {} checked",
+                             faults == 0 ? "OK" : "FAILED with " + counted(faults, "fault"),
+                             excerpt(verification.quant_type), name(verification.layout),
+                             counted(verification.tp, "rank"),
+                             verification.blocks > 0 ? counted(verification.blocks, "block")
+                                                     : counted(verification.tensors, "tensor"));
   if (verification.against) {
     verdict +=
         text("; {} {} {}", counted(verification.compared, "tensor"),

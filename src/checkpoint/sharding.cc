@@ -87,7 +87,7 @@ class Cutter {
         continue;
       }
       Meter unseen;
-      if (name != text("{}.weight", kHead)) scan(origin, findings_, options_, unseen);
+      if (name != kHeadWeight) scan(origin, findings_, options_, unseen);
       if (origins_.count(&origin) == 0 || !ends_with(layer_of(name), kOriginal))
         conversion_.dropped.push_back({name_in_source(name, origin), why});
     }
@@ -137,20 +137,6 @@ class Cutter {
 };
 
 }  // namespace
-
-void check_tp(const Rules& rules, const Model& model, int tp) {
-  const std::optional<Objection> objection = rules.object_to(model, tp);
-  if (!objection) return;
-  std::vector<int> sizes;
-  for (int size = 1; size <= kMaxRanks; ++size) {
-    if (!rules.object_to(model, size)) sizes.push_back(size);
-  }
-  std::string list;
-  for (const int size : sizes)
-    list += text("{}{}", list.empty() ? "" : size == sizes.back() ? " or " : ", ", size);
-  fail(Status::invalid_param, "{}; {} loads this model at {}", objection->message,
-       rules.traits.title, sizes.empty() ? "no size" : "TP " + list);
-}
 
 void shard(const Whole& whole, const Rules& rules, int tp, const Options& options, Draft& draft,
            Conversion& conversion) {

@@ -5,9 +5,6 @@
 
 namespace linsparse::files::checkpoint {
 
-/// Throws unless the runtime can load the model at this TP, and lists those at which it can.
-void check_tp(const Rules& rules, const Model& model, int tp);
-
 /// Fills `draft.ranks`, and tells `conversion` what is dropped and what is rounded. Throws if
 /// something has no place in the layout, and the model would be another without it.
 void shard(const Whole& whole, const Rules& rules, int tp, const Options& options, Draft& draft,

@@ -5,6 +5,7 @@
 #include <initializer_list>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "io/scan.h"
 #include "support/text.h"
@@ -54,6 +55,14 @@ inline std::string natural_key(const std::string& name) {
     i += std::max<std::size_t>(digits, 1);
   }
   return key;
+}
+
+/// Such as "a, b or c".
+inline std::string one_of(const std::vector<std::string>& words) {
+  std::string list;
+  for (const std::string& word : words)
+    list += (list.empty() ? "" : &word == &words.back() ? " or " : ", ") + word;
+  return list;
 }
 
 inline std::string lower_case(std::string word) {

@@ -31,8 +31,8 @@ Index first_difference(const Assembly& ours, const Assembly& theirs, bool is_sca
                                : a.chars().substr(at, item) == b.chars().substr(at, item);
     if (!same) found = at / item;
   }
-  a.drop_pages();
-  b.drop_pages();
+  ours.drop_pages();
+  theirs.drop_pages();
   return found;
 }
 
@@ -184,6 +184,7 @@ Verification verify(const Folder& folder, const Folder* other, const Options& op
   Verification result;
   Findings& findings = examination.findings;
   for (const Rank& rank : folder.ranks) {
+    result.tensors += static_cast<Index>(rank.tensors.size());
     for (const auto& [name, tensor] : rank.tensors)
       result.blocks += scan(tensor, findings, options, meter);
   }

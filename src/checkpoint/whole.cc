@@ -65,7 +65,7 @@ class Locator {
       } else if (tensor != nullptr || slot.need == Need::required) {
         if (tensor == nullptr) findings_.add_if_first({rank.location, slot.name, "is missing"});
         for (const Piece& piece : slot.pieces) whole_.damaged.insert(piece.tensor);
-      } else if (slot.need == Need::optional) {
+      } else if (!slot.pieces.empty()) {
         absent_.emplace_back(slot.name, &rank);
       }
     }
@@ -159,7 +159,7 @@ class Locator {
 
   void tie() {
     const std::string embedding = model_.embedding + ".weight";
-    const auto head = whole_.tensors.find(text("{}.weight", kHead));
+    const auto head = whole_.tensors.find(kHeadWeight);
     const Assembly* table = whole_.find(embedding);
     if (head == whole_.tensors.end()) {
       if (table != nullptr || !whole_.damaged.insert(embedding).second || rules_.is_sharded())
@@ -217,7 +217,7 @@ class Locator {
 }  // namespace
 
 const Assembly* Whole::find(const std::string& name) const {
-  const bool is_tied = model != nullptr && model->tied && name == text("{}.weight", kHead);
+  const bool is_tied = model != nullptr && model->tied && name == kHeadWeight;
   const auto entry = tensors.find(is_tied ? model->embedding + ".weight" : name);
   return entry == tensors.end() ? nullptr : &entry->second;
 }
@@ -237,7 +237,7 @@ bool Whole::is_unused(const std::string& name) const {
   if (ends_with_any(name, {".weight_scale", ".weight_offset"})) return is_int8(layer_of(name));
   if (model == nullptr) return false;
   return ends_with(name, ".rotary_emb.inv_freq") || ends_with(layer_of(name), kOriginal) ||
-         (model->tied && name == text("{}.weight", kHead));
+         (model->tied && name == kHeadWeight);
 }
 
 Whole locate(const Folder& folder, Findings& findings) {

@@ -1,5 +1,7 @@
 #include "format/checks.h"
 
+#include <tuple>
+
 #include "linsparse/blocks.h"
 #include "support/text.h"
 
@@ -10,14 +12,6 @@ constexpr Index kStrictMaxM = 256;
 constexpr Index kStrictMultiple = 64;
 constexpr Index kStrictMinK = 320;
 constexpr Index kStrictMinN = 128;
-
-void check_strict_size(std::string_view name, Index size, Index least) {
-  if (size % kStrictMultiple != 0 || size < least) {
-    fail(Status::invalid_tensor_dim,
-         "strict: expected {} to be a multiple of {} and at least {}, found {}", name,
-         kStrictMultiple, least, size);
-  }
-}
 
 void check_sizes(Index m, Index n, Index k, bool strict) {
   detail::checked_cols("x", m, k);
@@ -87,6 +81,15 @@ Shape output_shape(const Shape& x, Index n, bool strict) {
   return output;
 }
 
+std::string why_outside_manual(Index n, Index k) {
+  for (const auto& [name, size, least] : {std::tuple{"k", k, kStrictMinK}, {"n", n, kStrictMinN}}) {
+    if (size % kStrictMultiple == 0 && size >= least) continue;
+    return text("expected {} to be a multiple of {} and at least {}, found {}", name,
+                kStrictMultiple, least, size);
+  }
+  return "";
+}
+
 void check_weight_shape(Index n, Index k, bool strict) {
   detail::checked_cols("weight", n, k);
   if (k > kMaxK) {
@@ -94,9 +97,9 @@ void check_weight_shape(Index n, Index k, bool strict) {
          "k: expected at most {}, the limit under which a dot product fits int32, found {}", kMaxK,
          k);
   }
-  if (strict) {
-    check_strict_size("k", k, kStrictMinK);
-    check_strict_size("n", n, kStrictMinN);
+  if (!strict) return;
+  if (const std::string why = why_outside_manual(n, k); !why.empty()) {
+    fail(Status::invalid_tensor_dim, "strict: {}", why);
   }
 }
 

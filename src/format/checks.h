@@ -6,6 +6,9 @@
 
 namespace linsparse {
 
+/// Why the vendor's manual does not promise an `[n, k]` weight, or "" if it does.
+std::string why_outside_manual(Index n, Index k);
+
 /// Throws unless the operator takes an `[n, k]` weight.
 void check_weight_shape(Index n, Index k, bool strict);
 

@@ -120,6 +120,7 @@ void bind_verification(nb::module_& module) {
   bind_summary<Verification>(module, "Verification", "What `linsparse checkpoint verify` says.")
       .def_prop_ro("ok", &Verification::ok, "Whether there is no fault.")
       .def("__bool__", &Verification::ok)
+      .def_ro("tensors", &Verification::tensors)
       .def_ro("blocks", &Verification::blocks, "Those that were decoded.")
       .def_prop_ro("skipped", &shown_member<Verification, &Verification::skipped>,
                    "The checks that could not be made, and why.")

@@ -74,6 +74,7 @@ struct Inspection : Summary {
 };
 
 struct Verification : Summary {
+  Index tensors = 0;
   Index blocks = 0;                  ///< Those that were decoded.
   std::vector<std::string> skipped;  ///< The checks that could not be made, and why.
   std::optional<Path> against;

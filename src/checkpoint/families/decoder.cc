@@ -14,7 +14,7 @@ Model Decoder::build(const Config& config) const {
   model.tied = config.flag("tie_word_embeddings");
   model.embedding = prefix + "embed_tokens";
   const Index hidden = model.hidden_size = sizes.size("hidden_size");
-  const Index inner = sizes.size("intermediate_size");
+  const Index inner = model.intermediate_size = sizes.size("intermediate_size");
   const Index layers = sizes.size("num_hidden_layers", kMaxLayers);
   model.vocab_size = sizes.size("vocab_size");
   model.heads = sizes.size("num_attention_heads");

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "checkpoint/strings.h"
 #include "linsparse/files/tensor.h"
 
 namespace linsparse::files::checkpoint {
@@ -24,12 +25,10 @@ std::optional<Model> build_model(const Config& config) {
 }
 
 std::string family_names() {
-  std::string names;
-  for (const Family* family : kFamilies) {
-    names += names.empty() ? "" : family == kFamilies.back() ? " or " : ", ";
-    names += family->name;
-  }
-  return names;
+  std::vector<std::string> names;
+  names.reserve(kFamilies.size());
+  for (const Family* family : kFamilies) names.emplace_back(family->name);
+  return one_of(names);
 }
 
 }  // namespace linsparse::files::checkpoint

@@ -50,10 +50,12 @@ struct Model {
   std::string family;
   Dialect dialect = Dialect::llama;
   Index hidden_size = 0;
+  Index intermediate_size = 0;
   Index heads = 0;
   Index kv_heads = 0;
   Index head_dim = 0;
   Index vocab_size = 0;
+  Index vision_heads = 0;
   bool has_own_head_dim = false;  ///< Whether every runtime reads `head_dim` for this family.
   bool tied = false;              ///< Whether the head's weight is the embedding's.
   std::string embedding;          ///< That module's name.
@@ -62,6 +64,7 @@ struct Model {
 };
 
 inline constexpr const char* kHead = "lm_head";
+inline constexpr const char* kHeadWeight = "lm_head.weight";
 
 struct Family {
   const char* name;

@@ -11,14 +11,14 @@ void add_vision_tower(const Config& sizes, Model& model) {
   const Index patch = sizes.size("patch_size", kMaxSide);
   const Index merge = sizes.size("spatial_merge_size", kMaxSide);
   const Index merged = hidden * merge * merge;
-  model.features.push_back({"vision_config.num_heads", sizes.size("num_heads")});
+  model.vision_heads = sizes.size("num_heads");
+  model.features.push_back({"vision_config.num_heads", model.vision_heads});
   model.features.push_back({"vision_config.intermediate_size", inner});
   model.features.push_back({"vision_config.hidden_size * spatial_merge_size^2", merged});
 
   const auto add = [&](const std::string& name, Shape shape) -> Module& {
     Module& module =
-        model.modules.emplace_back(Module{"model.visual." + name, {}, std::move(shape)});
-    module.kind = Kind::other;
+        model.modules.emplace_back(Module{"model.visual." + name, Kind::other, std::move(shape)});
     module.has_bias = module.is_vision = true;
     return module;
   };

@@ -165,11 +165,19 @@ class Mindie final : public Rules {
       return Objection{text("at tensor-parallel size {}, MindIE takes the wrong heads of {} = {}",
                             tp, key, heads)};
     }
-    if (!is_qwen(model)) return {};
-    auto objection = unless_even_kv_heads(model, tp);
-    if (!objection) objection = unless_divided(model.features[0], tp);
-    if (objection) objection->scrambles = false;
-    return objection;
+    if (is_qwen(model)) {
+      auto objection = unless_even_kv_heads(model, tp);
+      if (!objection)
+        objection = unless_divided({"intermediate_size", model.intermediate_size}, tp);
+      if (objection) return Objection{objection->message, Objection::Weight::unloadable};
+    }
+    const bool splits_vision_heads = model.vision_heads % tp != 0;
+    if (keeps_heads_together(model, tp) && !splits_vision_heads) return {};
+    return Objection{
+        text("at tensor-parallel size {}, MindIE {}, so its attention may be wrong", tp,
+             splits_vision_heads ? "cuts through the vision tower's heads"
+                                 : "separates query heads from their key-value heads"),
+        Objection::Weight::doubt};
   }
 
   bool ignores(const Model& model, const std::string& tensor) const override {
@@ -206,15 +214,7 @@ class Mindie final : public Rules {
     if (!is_compressed(folder.quant_type)) return;
     if (!folder.config) return findings.add_if_first({kConfigName, "", "is missing"});
     check_config(folder, findings);
-    if (!folder.model) return;
-    if (is_qwen(*folder.model)) check_qwen(folder, findings);
-    if (!keeps_heads_together(*folder.model, folder.tp)) {
-      findings.notes.push_back(
-          text("at tensor-parallel size {}, MindIE's split parts query heads from their key-value "
-               "heads, "
-               "so its attention may be wrong: prefer a size that divides both",
-               folder.tp));
-    }
+    if (folder.model && is_qwen(*folder.model)) check_qwen(folder, findings);
   }
 
   Loading loading(const std::string& type, int tp) const override {
@@ -271,9 +271,7 @@ class Mindie final : public Rules {
     if (source.number("group_size") > 0) part.set_number("group_size", source.number("group_size"));
     for (const auto& [name, values, compress] : tensors) {
       const std::string layer = layer_of(name);
-      const bool is_companion =
-          ends_with_any(name, {".deq_scale", ".quant_bias", ".input_scale", ".input_offset"});
-      part.set(name, is_companion ? kW8a8s : kFloat);
+      part.set(name, is_companion(name) ? kW8a8s : kFloat);
       if (compress) {
         for (const char* end : {".weight", ".index", ".info"}) part.set(layer + end, type);
         if (type == kW16a16sc) part.set_number(name + ".outdim", values.shape[0]);

@@ -1,6 +1,7 @@
 #include "checkpoint/runtimes/rules.h"
 
 #include "checkpoint/strings.h"
+#include "linsparse/files/checkpoint.h"
 #include "support/arithmetic.h"
 #include "support/names.h"
 
@@ -40,6 +41,15 @@ const Rules& rules_of(Layout layout) {
 std::string renamed(std::string name, Renames renames) {
   for (const auto& [from, to] : renames) name = replaced(std::move(name), from, to);
   return name;
+}
+
+std::string working_sizes(const Rules& rules, const Model& model) {
+  std::vector<std::string> sizes;
+  for (int tp = 1; tp <= kMaxRanks; ++tp) {
+    if (!rules.object_to(model, tp)) sizes.push_back(text("{}", tp));
+  }
+  return text("{} runs this model at {}", rules.traits.title,
+              sizes.empty() ? "no TP" : "TP " + one_of(sizes));
 }
 
 std::optional<Objection> unless_divided(const Model::Size& size, int tp) {

@@ -22,10 +22,16 @@ struct Loading {
   std::string advice;
 };
 
-/// Why a runtime cannot load a model at some TP.
+/// What speaks against a model at some TP in a runtime.
 struct Objection {
+  enum class Weight {
+    doubt,       ///< The runtime itself writes and loads such files, but may compute wrongly.
+    unloadable,  ///< They hold the model, and the runtime cannot load them.
+    scrambled,   ///< They do not even hold it.
+  };
+
   std::string message;
-  bool scrambles = true;  ///< Whether such files would not even hold the model.
+  Weight weight = Weight::scrambled;
 };
 
 /// A checkpoint that has yet to be given its files.
@@ -111,6 +117,9 @@ const Rules& vllm_mindspore_rules();
 /// Applies each `{from, to}` that fits, in order.
 using Renames = std::initializer_list<std::pair<std::string_view, std::string_view>>;
 std::string renamed(std::string name, Renames renames);
+
+/// Such as "vLLM runs this model at TP 1, 2 or 4".
+std::string working_sizes(const Rules& rules, const Model& model);
 
 /// An objection unless `tp` divides `size`.
 std::optional<Objection> unless_divided(const Model::Size& size, int tp);

@@ -22,7 +22,7 @@ class Unsharded final : public Rules {
     if (!group.is_int8) return;
     group.slots.at(".input_offset").dtype = Dtype::float16;
     // Other schemes for int8 layers lack these, so it is the label that asks for them.
-    for (const char* end : {".deq_scale", ".quant_bias", ".input_scale", ".input_offset"}) {
+    for (const char* end : kCompanions) {
       group.slots.at(end).need = Need::optional;
     }
   }

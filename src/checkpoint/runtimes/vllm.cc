@@ -163,8 +163,17 @@ class VllmAscend final : public Vllm {
     if (!description.empty() && description != kDescriptionName) {
       findings.add_curable({description, "", text("must be named {} for vLLM", kDescriptionName)});
     }
+    const Rank& first = folder.ranks.front();
+    const bool has_scales =
+        std::any_of(first.tensors.begin(), first.tensors.end(),
+                    [](auto& entry) { return contains(entry.first, ".self_attn.attn._"); });
+    if (!has_scales && first.all_read && folder.model) {
+      findings.notes.emplace_back(
+          "it has no self_attn.attn._q_scale or the like, which vLLM 0.35 needs: compressing it "
+          "again adds them");
+    }
     for (const Rank& rank : folder.ranks) {
-      if (rank.all_read) check_rank(rank, findings);
+      if (rank.all_read) check_rank(rank, has_scales, findings);
     }
   }
 
@@ -207,10 +216,7 @@ class VllmAscend final : public Vllm {
     return -1;
   }
 
-  static void check_rank(const Rank& rank, Findings& findings) {
-    const bool has_scales = std::any_of(rank.tensors.begin(), rank.tensors.end(), [](auto& entry) {
-      return contains(entry.first, ".self_attn.attn._");
-    });
+  static void check_rank(const Rank& rank, bool has_scales, Findings& findings) {
     for (const auto& [name, tensor] : rank.tensors) {
       const std::string layer = layer_of(name);
       if (tensor.is_compressed() && rank.folded.count(layer + ".info") == 0) {
@@ -242,7 +248,6 @@ class VllmMindspore final : public Vllm {
   constexpr VllmMindspore() : Vllm(mindspore_traits()) {}
 
   std::string location(int rank, int /*tp*/) const override { return text("rank_{}", rank); }
-  bool adds_bias(const std::string& /*tensor*/, int /*rank*/) const override { return true; }
 
   void check(const Folder& folder, Findings& findings) const override {
     for (const Rank& rank : folder.ranks) {
