@@ -23,35 +23,39 @@ class Worker {
   /// Returns the task's sums. No task may have more than `most_rows`.
   std::int32_t* run(const Task& task, int most_rows, const PackedX& x, const TileSource& weights) {
     if (memory_.data() == nullptr) allocate(most_rows);
+    auto& [work, scratch] = *state_;
     const Index strip_start = task.strip * weights.grid().blocks_per_strip();
     for (Index block = task.first_block; block < task.end_block; ++block) {
-      work_.is_first = block == task.first_block;
-      work_.is_last = block + 1 == task.end_block;
-      weights.multiply(block, x.slice(block - strip_start, task.first_row, task.rows), work_,
-                       *tile_scratch_);
+      work.is_first = block == task.first_block;
+      work.is_last = block + 1 == task.end_block;
+      weights.multiply(block, x.slice(block - strip_start, task.first_row, task.rows), work,
+                       scratch);
     }
-    return work_.sums;
+    return work.sums;
   }
 
  private:
+  /// It is written for every tile, so it shares no cache line with another thread's.
+  struct State {
+    kernels::Work work;
+    TileScratch scratch;
+  };
+
   void allocate(int most_rows) {
     constexpr Index kWord = sizeof(std::int32_t);
     const Index rows = round_up(most_rows, kernels::kGroupRows);
     const Index sum_bytes = rows * kSumStride * kWord;
     const Index scratch_bytes = std::max<Index>(sum_bytes, kernels::kLeastScratchBytes);
-    memory_ =
-        Buffer<std::uint8_t>(Index{sizeof(TileScratch)} + sum_bytes + scratch_bytes + rows * kWord);
-    tile_scratch_ = new (memory_.data()) TileScratch;
-    work_.scratch = memory_.data() + sizeof(TileScratch);
-    work_.sums = reinterpret_cast<std::int32_t*>(work_.scratch + scratch_bytes);
-    work_.excess = reinterpret_cast<std::uint32_t*>(work_.sums + rows * kSumStride);
+    memory_ = Buffer<std::uint8_t>(Index{sizeof(State)} + scratch_bytes + sum_bytes + rows * kWord);
+    state_ = new (memory_.data()) State;
+    kernels::Work& work = state_->work;
+    work.scratch = memory_.data() + sizeof(State);
+    work.sums = reinterpret_cast<std::int32_t*>(work.scratch + scratch_bytes);
+    work.excess = reinterpret_cast<std::uint32_t*>(work.sums + rows * kSumStride);
   }
 
   Buffer<std::uint8_t> memory_;
-  TileScratch* tile_scratch_ = nullptr;
-  kernels::Work work_{};
-  [[maybe_unused]] char
-      gap_[64];  // Threads write their work for every tile, so none may share a cache line.
+  State* state_ = nullptr;
 };
 
 /// Columns past n hold whatever was there before, so their sums may overflow.

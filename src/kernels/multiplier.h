@@ -5,7 +5,6 @@
 #include <cstdint>
 
 #include "format/streams.h"
-#include "kernels/lookahead.h"
 
 namespace linsparse::kernels {
 
@@ -45,8 +44,8 @@ struct Tile {
 /// instruction set never lends its copy to another.
 static constexpr Tile make_tile(const std::uint8_t* lines, int panels, int cols, int bits) {
   using Field = std::int16_t;
-  return {lines,       nullptr, Field(kPanelRows * cols * bits / 8), Field(panels), Field(cols),
-          Field(bits), 0};
+  const auto panel_bytes = Field(kPanelRows * cols * bits / 8);
+  return {lines, nullptr, panel_bytes, Field(panels), Field(cols), Field(bits), 0};
 }
 
 /// Rows of x and of the sums must have room for whole groups, whose other rows count for nothing.
@@ -66,7 +65,7 @@ constexpr int kLeastScratchBytes = 4 * kWidePanelBytes;
 struct Work {
   std::int32_t* sums;     ///< `[rows][kSumStride]`.
   std::uint32_t* excess;  ///< `[rows]`: what the weights' offsets have added to the sums.
-  std::uint8_t* scratch;  ///< For outliers. As large as the sums, and `kLeastScratchBytes`.
+  std::uint8_t* scratch;  ///< For outliers. At least the sums' size and `kLeastScratchBytes`.
   int scratch_state = 0;  ///< The kernels' note of what the scratch holds; 0 for nothing.
   bool is_first = true;   ///< The tile at hand overwrites the sums.
   bool is_last = true;    ///< The tile at hand completes them.
@@ -84,6 +83,12 @@ struct TileRoom {
   alignas(64) std::uint8_t wide[format::kBlockBytes];
   alignas(64) std::uint8_t narrow[format::kBlockBytes / 8 * 5];
   Outlier outliers[kMaxOutliers];
+};
+
+/// Memory to start loading, a little at a time, while a kernel computes.
+struct Lookahead {
+  const std::uint8_t* start;
+  int size;
 };
 
 struct Multiplier {

@@ -63,11 +63,11 @@ void multiply_codes(const Tile& tile, const XSlice& x, const Work& work, Lookahe
   constexpr int kUnfoldFromRows = 8;
   if (x.rows < kUnfoldFromRows)
     return multiply_lines<CodeKernel<Bits, Bits>>(tile, x, work, 0, lookahead);
-  for_each_band<1>(tile, lookahead, [&](const Tile& panel, int number, Lookahead share) {
+  for (Band<1> band(tile, lookahead); band.next();) {
     alignas(64) std::uint8_t lines[kWidePanelBytes];
-    multiply_lines<CodeKernel<Bits, kWideBits>>(widen<Bits, kCodeOffset<Bits>>(panel, lines), x,
-                                                work, number * kPanelRows, share);
-  });
+    const Tile codes = widen<Bits, kCodeOffset<Bits>>(band.tile(), lines);
+    multiply_lines<CodeKernel<Bits, kWideBits>>(codes, x, work, band.first_row(), band.lookahead());
+  }
 }
 
 /// For a decoded block. Even and odd bytes are multiplied apart, in 16 bits.
@@ -131,12 +131,17 @@ struct WideKernel {
 };
 
 void multiply_wide(const Tile& tile, const XSlice& x, const Work& work, Lookahead lookahead) {
-  constexpr int kRows = 4 * WideKernel::kRows;
+  constexpr int kRows = 6 * WideKernel::kRows;
+  const int cols = tile.cols;
   for (int first = 0; first < x.rows; first += kRows, lookahead.size = 0) {
     alignas(64) std::int8_t wide_x[kRows * WideKernel::kXRowBytes];
     const int rows = min(kRows, x.rows - first);
-    for (int i = 0; i < rows * format::kBlockCols; i += kSegmentBytes) {
-      store(wide_x + 2 * i, load_widened(x.values + first * format::kBlockCols + i));
+    for (int row = 0; row < rows; ++row) {
+      const std::int8_t* const values = x.values + (first + row) * format::kBlockCols;
+#pragma GCC unroll 2
+      for (int col = 0; col < cols; col += kSegmentBytes) {
+        store(wide_x + row * WideKernel::kXRowBytes + 2 * col, load_widened(values + col));
+      }
     }
     multiply_lines<WideKernel>(tile, {wide_x, nullptr, rows}, work, first * kSumStride, lookahead);
   }

@@ -24,7 +24,9 @@ LINSPARSE_INLINE void transpose_x(const std::int8_t* x, int cols, std::int8_t* c
     interleave<3>(rows);
     LINSPARSE_UNROLL
     for (int i = 0; i < kGroupRows; ++i) {
-      store_segments(columns + (col + 2 * i) * kGroupRows, kSegmentBytes * kGroupRows, rows[i]);
+      std::int8_t* const pair = columns + (col + 2 * i) * kGroupRows;
+      store(pair, _mm256_castsi256_si128(Raw(rows[i])));
+      store(pair + kSegmentBytes * kGroupRows, _mm256_extracti128_si256(Raw(rows[i]), 1));
     }
   }
 }
@@ -42,7 +44,8 @@ void multiply_groups(OutlierCursor outliers, int cols, const std::int8_t* x, std
     const Raw weight = _mm256_set1_epi32(static_cast<std::uint16_t>(value));
     LINSPARSE_UNROLL
     for (int group = 0; group < Groups; ++group) {
-      const Raw values = _mm256_cvtepi8_epi32(load_8_bytes(column + group * kGroupValues));
+      const auto bytes = load<std::int64_t>(column + group * kGroupValues);
+      const Raw values = _mm256_cvtepi8_epi32(_mm_cvtsi64_si128(bytes));
       std::int32_t* const place = target + group * kGroupSums;
       store(place, load<U32>(place) + U32(_mm256_madd_epi16(values, weight)));
     }

@@ -21,10 +21,6 @@ LINSPARSE_INLINE U8 load_segments(const void* source, int near, int /*far*/) {
   return U8(load_two_segments(source, near));
 }
 
-LINSPARSE_INLINE void store_segments(void* target, int stride, U8 bytes) {
-  store_two_segments(target, stride, Raw(bytes));
-}
-
 LINSPARSE_INLINE std::uint64_t bits_above(U8 bytes, std::uint8_t limit) {
   return ~static_cast<std::uint32_t>(_mm256_movemask_epi8(Raw(bytes <= limit)));
 }

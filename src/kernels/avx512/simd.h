@@ -33,12 +33,6 @@ LINSPARSE_INLINE U8 load_segments(const void* source, int near, int far) {
               load_two_segments(static_cast<const char*>(source) + far, near));
 }
 
-LINSPARSE_INLINE void store_segments(void* target, int stride, U8 bytes) {
-  store_two_segments(target, stride, _mm512_castsi512_si256(Raw(bytes)));
-  store_two_segments(static_cast<char*>(target) + 2 * stride, stride,
-                     _mm512_extracti64x4_epi64(Raw(bytes), 1));
-}
-
 LINSPARSE_INLINE std::uint64_t bits_above(U8 bytes, std::uint8_t limit) {
   return _mm512_cmpgt_epu8_mask(Raw(bytes), Raw(U8{} + limit));
 }

@@ -99,40 +99,34 @@ struct DotLines {
     add_excess(kWideOffset, x, work);
     OutlierCursor written(tile, x.rows, lookahead);
     OutlierCursor erased(tile, x.rows, lookahead);
-    for_each_band<kBandPanels>(
-        tile, lookahead,
-        [&](const Tile& band, int first_panel, Lookahead share) __attribute__((always_inline)) {
-          write(written, first_panel, band.panels, overlay,
-                [](int weight) { return weight + kBackground; });
-          multiply_lines<DotKernel<Dot, Bits, true>>(band, x, work, first_panel * kPanelRows,
-                                                     share);
-          write(erased, first_panel, band.panels, overlay, [](int) { return kBackground; });
-        });
+    for (Band<kBandPanels> band(tile, lookahead); band.next();) {
+      write(written, band, overlay, [](int weight) { return weight + kBackground; });
+      multiply_lines<DotKernel<Dot, Bits, true>>(band.tile(), x, work, band.first_row(),
+                                                 band.lookahead());
+      write(erased, band, overlay, [](int /*weight*/) { return kBackground; });
+    }
   }
 
   template <int Bits>
   static void multiply_widened(const Tile& tile, const XSlice& x, Work& work, Lookahead lookahead) {
     add_excess(kWideOffset, x, work);
     OutlierCursor outliers(tile, x.rows, lookahead);
-    for_each_band<kBandPanels>(
-        tile, lookahead,
-        [&](const Tile& band, int first_panel, Lookahead share) __attribute__((always_inline)) {
-          alignas(64) std::uint8_t lines[kBandBytes];
-          const Tile wide = widen<Bits, kWideOffset>(band, lines);
-          write(outliers, first_panel, band.panels, lines,
-                [](int weight) { return weight + kWideOffset; });
-          multiply_lines<DotKernel<Dot, kWideBits>>(wide, x, work, first_panel * kPanelRows, share);
-        });
+    for (Band<kBandPanels> band(tile, lookahead); band.next();) {
+      alignas(64) std::uint8_t lines[kBandBytes];
+      const Tile wide = widen<Bits, kWideOffset>(band.tile(), lines);
+      write(outliers, band, lines, [](int weight) { return weight + kWideOffset; });
+      multiply_lines<DotKernel<Dot, kWideBits>>(wide, x, work, band.first_row(), band.lookahead());
+    }
   }
 
   /// Writes `byte_for(weight)` at each of a band's outliers.
   template <class ByteFor>
-  static LINSPARSE_INLINE void write(OutlierCursor& outliers, int first_panel, int panels,
+  static LINSPARSE_INLINE void write(OutlierCursor& outliers, const Band<kBandPanels>& band,
                                      std::uint8_t* lines, ByteFor byte_for) {
-    const std::size_t start = first_panel * std::size_t{kWidePanelBytes};
+    const std::size_t start = band.first_row() * std::size_t{format::kBlockCols};
     outliers.visit(
         [=](std::size_t position, int weight) { lines[position - start] = byte_for(weight); },
-        first_panel + panels);
+        band.end_panel());
   }
 };
 

@@ -4,8 +4,7 @@
 //     5 bits   lines 0 to 3    b b b a a a a a     b's upper three bits
 //              line 4          3 3 2 2 1 1 0 0     the lower two bits of each line's b
 //
-// An even line then unfolds with one mask, which makes this a third cheaper than nibbles with a
-// plane of fifth bits.
+// An even line then unfolds with one mask, and the same few shifts serve every instruction set.
 #pragma once
 
 #include "kernels/generic/vector.h"

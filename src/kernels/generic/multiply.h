@@ -105,18 +105,35 @@ LINSPARSE_INLINE void add_excess(int offset, const XSlice& x, const Work& work) 
     excess[row] = (excess[row] & kept) + offset * x.row_sums[row];
 }
 
-/// Calls `use(band, its first panel, its share of the lookahead)` for a tile's panels, `Panels` at
-/// a time, or one by one where fewer are left. A band has no outliers of its own.
-template <int Panels, class Use>
-LINSPARSE_INLINE void for_each_band(const Tile& tile, Lookahead lookahead, Use use) {
-  const int share = lookahead.size / tile.panels;
-  for (int first = 0; first < tile.panels;) {
-    const int panels = tile.panels - first >= Panels ? Panels : 1;
-    use(make_tile(tile.lines + first * tile.panel_bytes, panels, tile.cols, tile.bits), first,
-        Lookahead{lookahead.start + first * share, panels * share});
-    first += panels;
+/// Steps through a tile's panels, `Panels` at a time, or one by one where fewer are left.
+template <int Panels>
+class Band {
+ public:
+  Band(const Tile& whole, Lookahead lookahead)
+      : whole_(whole), ahead_(lookahead.start), share_(lookahead.size / whole.panels) {}
+
+  /// Moves to the first band or the next, if there is one.
+  bool next() {
+    first_ += panels_;
+    panels_ = whole_.panels - first_ >= Panels ? Panels : 1;
+    return first_ < whole_.panels;
   }
-}
+
+  int first_row() const { return first_ * kPanelRows; }
+  int end_panel() const { return first_ + panels_; }
+  Lookahead lookahead() const { return {ahead_ + first_ * share_, panels_ * share_}; }
+  /// Without its outliers.
+  Tile tile() const {
+    return make_tile(whole_.lines + first_ * whole_.panel_bytes, panels_, whole_.cols, whole_.bits);
+  }
+
+ private:
+  const Tile& whole_;
+  const std::uint8_t* ahead_;
+  int share_;
+  int first_ = 0;
+  int panels_ = 0;
+};
 
 }  // namespace
 }  // namespace linsparse::kernels

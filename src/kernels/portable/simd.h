@@ -28,11 +28,6 @@ LINSPARSE_INLINE U8 load_segments(const void* source, int /*near*/, int /*far*/)
   return load<U8>(source);
 }
 
-/// Segment i goes to offset i · stride.
-LINSPARSE_INLINE void store_segments(void* target, int /*stride*/, U8 bytes) {
-  store(target, bytes);
-}
-
 /// Bit i tells whether byte i is above `limit`.
 LINSPARSE_INLINE std::uint64_t bits_above(U8 bytes, std::uint8_t limit) {
   const U64 flags = U64((bytes > limit) & 1);
