@@ -127,6 +127,13 @@ def test_other_types_of_a_source(victim, key, change, word):
     victim.assert_refused(victim.name(key).rpartition(".")[0], word)
 
 
+@pytest.mark.parametrize("layout", ["huggingface"])
+@pytest.mark.parametrize("zeros", [slice(10_000, None), slice(30_000, 90_000)])
+def test_a_download_that_left_a_hole(victim, zeros):
+    victim.change("rows.weight", with_value(0, zeros))
+    victim.assert_refused(victim.name("rows.weight"), "zeros")
+
+
 @pytest.mark.parametrize("layout", ["huggingface", "modelslim"])
 def test_a_weight_offset(victim):
     name = victim.name("rows.weight_offset")

@@ -138,6 +138,13 @@ def test_what_mindie_would_fail_on_or_get_wrong_is_refused(run, model, tp, words
     assert all(word in message for word in words), message
 
 
+def test_a_tp_that_separates_heads_is_noted_and_never_suggested(run):
+    model = make_model("Llama", hidden_size=288, num_attention_heads=9, num_key_value_heads=3)
+    assert "TP 1, 3, 6 or 9" in run.refuses_model(model, "mindie", 4)
+    run.to("mindie", run.write(model), 2)
+    assert "key-value heads" in run.said
+
+
 def test_verify_reports_a_llama_with_another_head_dim(run):
     folder = run.to("mindie", run.write(make_model("Llama")), 2)
     configure(head_dim=48)(folder)

@@ -1,7 +1,9 @@
 """linsparse.Checkpoint. What it converts and verifies is tested through the command."""
 
 import math
+import re
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -77,7 +79,7 @@ def test_the_config_and_any_tensor(tmp_path):
 def test_each_layer_is_what_its_rank_runs(vllm, tmp_path, rank):
     tensors = vllm_rank(make_model(), rank, 2)
     rng = np.random.default_rng(1)
-    for folder in (vllm, as_mindspore(vllm, tmp_path / "b"))[: 2 - rank]:
+    for folder in (vllm, as_mindspore(vllm, tmp_path / "b")):
         checkpoint = linsparse.Checkpoint(str(folder))
         for info in checkpoint.layers(rank):
             assert_same(checkpoint.dense(info.name, rank), tensors[f"{info.name}.weight"])
@@ -225,3 +227,12 @@ def test_a_fault_spoils_only_its_own_layer(vllm):
     (vllm / DESCRIPTION).write_text("{")
     with pytest.raises(linsparse.Error, match=DESCRIPTION):
         linsparse.Checkpoint(vllm)
+
+
+def test_the_manuals_example_runs(tmp_path, monkeypatch, capsys):
+    page = (Path(__file__).parents[2] / "docs" / "checkpoints.md").read_text("utf-8")
+    (example,) = re.findall(r"^```python\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
+    make_model().write(tmp_path / "model")
+    monkeypatch.chdir(tmp_path)
+    exec(example, {})
+    assert capsys.readouterr().out.endswith("(96, 328)\n")
