@@ -13,8 +13,8 @@ struct StoredStream {
   const std::uint8_t* stored;  ///< The stream's first stored byte; see `format::stored_offset`.
   int stored_size;             ///< Its share of the block's stored bytes, header included.
   int size;                    ///< The bytes it decodes to.
-  Rows next_block;             ///< Its share of those stored bytes, to prefetch.
-  Rows target;                 ///< Its share of where the block will be copied, likewise.
+  Rows next_block;             ///< To prefetch: its share of the next block's stored bytes,
+  Rows target;                 ///< and of the rows that this block will be copied to.
 };
 
 /// With its header in one piece.

@@ -24,15 +24,16 @@ class ShufflingTable {
     high_ = make_table48(planes[1]);
   }
 
-  LINSPARSE_INLINE void look_up(const std::uint8_t* line, Entry* entries) const {
+  LINSPARSE_INLINE void look_up(const std::uint8_t* line, const PairFinder& pairs,
+                                Entry* entries) const {
     std::uint64_t others = 0;
     for (int i = 0; i < 64; i += kVectorBytes) {
       const U8 places = load<U8>(line + i) - first_;
       others |= bits_above(places, kValues - 1) << i;
       // Zipping works within segments, so each takes 8 bytes from either half of the vector.
       const I8 steps = I8(_mm256_permute4x64_epi64(Raw(places - 32), 0b11'01'10'00));
-      const U8 low = lookup48(low_, steps);
-      const U8 high = lookup48(high_, steps);
+      const U8 low = lookup48(low_, steps) | (lanes_of(pairs.firsts, i) & kPairBits);
+      const U8 high = lookup48(high_, steps) & ~lanes_of(pairs.seconds, i);
       store(entries + i, zip_low(low, high));
       store(entries + i + kVectorBytes / 2, zip_high(low, high));
     }
@@ -42,13 +43,15 @@ class ShufflingTable {
     }
   }
 
-  static LINSPARSE_INLINE U16 lanes_of_bits(std::uint64_t bits) {
-    constexpr U16 kBits = {1,   2,   4,    8,    16,   32,   64,    128,
-                           256, 512, 1024, 2048, 4096, 8192, 16384, 32768};
-    return U16((static_cast<std::uint16_t>(bits) & kBits) == kBits);
+ private:
+  /// All ones for each of the 32 bits from `first` on that is set, in the order that zipping needs.
+  static LINSPARSE_INLINE U8 lanes_of(std::uint64_t bits, int first) {
+    constexpr std::uint64_t kEach = 0x0101010101010101;
+    const U8 sources = U8(U64{0, 2 * kEach, kEach, 3 * kEach} + first / 8 * kEach);
+    const U8 masks = U8(U64{} + 0x8040201008040201);
+    return U8((U8(_mm256_shuffle_epi8(Raw(U64{} + bits), Raw(sources))) & masks) == masks);
   }
 
- private:
   static constexpr std::uint8_t kValues = 48;
 
   const CodeBook& book_;

@@ -20,25 +20,25 @@ class PermutingTable {
     }
   }
 
-  LINSPARSE_INLINE void look_up(const std::uint8_t* line, Entry* entries) const {
-    // Zipping works within segments, so each takes 8 bytes from either half of the line.
-    const Raw order = Raw(U64{0, 4, 1, 5, 2, 6, 3, 7});
-    const Raw values = _mm512_permutexvar_epi64(order, load<Raw>(line));
+  LINSPARSE_INLINE void look_up(const std::uint8_t* line, const PairFinder& pairs,
+                                Entry* entries) const {
+    const Raw values = load<Raw>(line);
     const auto in = [&](const std::uint8_t* plane) {
       const auto half = [&](int first) {
         return U8(_mm512_permutex2var_epi8(load<Raw>(plane + first), values,
                                            load<Raw>(plane + first + kVectorBytes)));
       };
-      return I8(values) < 0 ? half(128) : half(0);
+      return Raw(I8(values) < 0 ? half(128) : half(0));
     };
-    const U8 low = in(planes_[0]);
-    const U8 high = in(planes_[1]);
+    // Zipping works within segments, so each takes 8 bytes from either half of the line.
+    const auto spread = [](Raw bytes) {
+      return U8(_mm512_permutexvar_epi64(Raw(U64{0, 4, 1, 5, 2, 6, 3, 7}), bytes));
+    };
+    const U8 low =
+        spread(_mm512_mask_mov_epi8(in(planes_[0]), pairs.firsts, Raw(U8{} + kPairBits)));
+    const U8 high = spread(_mm512_maskz_mov_epi8(~pairs.seconds, in(planes_[1])));
     store(entries, zip_low(low, high));
     store(entries + kVectorBytes / 2, zip_high(low, high));
-  }
-
-  static LINSPARSE_INLINE U16 lanes_of_bits(std::uint64_t bits) {
-    return U16(_mm512_movm_epi16(static_cast<std::uint32_t>(bits)));
   }
 
  private:

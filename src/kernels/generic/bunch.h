@@ -8,11 +8,10 @@ namespace {
 
 constexpr int kBunchPackets = 8;
 
-/// A packet's layout is a word that says where its bytes go. Its last byte is this if it is
-/// special.
-constexpr int kSpecialLength = 0xFF;
-
+/// A packet's layout is a word that says where its bytes go. The top bit marks a special packet.
 constexpr bool is_special(std::uint64_t layout) { return layout >> 63 != 0; }
+
+constexpr int kSpecialLength = 0xFF;
 
 /// Calls `out = write(packet, layout, out)` for each packet, and returns null if one is special.
 template <class Write>

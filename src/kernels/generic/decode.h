@@ -9,14 +9,16 @@
 //     length(packet)                 the bytes that a packet yields; more than 64 if it is special
 #pragma once
 
+#include "kernels/generic/bunch.h"
 #include "kernels/generic/checksum.h"
-#include "kernels/generic/high_sparse_batch.h"
+#include "kernels/generic/parse_packets.h"
 #include "kernels/generic/prefetch_rows.h"
 
 namespace linsparse::kernels {
 namespace {
 
-static_assert(format::Streams::kSlack >= (kBunchPackets + 1) * format::kMaxPacketYield);
+static_assert(format::Streams::kSlack >=
+              kBunchPackets * (format::kMaxPacketYield + format::kLongestRun));
 
 constexpr int kPieceWords = format::kStoredPiece / format::kPacketBytes;
 
@@ -75,7 +77,7 @@ Progress decode_batches(const CodedStream& stream, std::uint8_t* const start) {
   return {words - kHeaderWords, static_cast<int>(out - start)};
 }
 
-template <class LowSparseBatch>
+template <class LowSparseBatch, class HighSparseBatch>
 Progress decode_packets(const CodedStream& stream, std::uint8_t* out) {
   return stream.header[format::kTagPosition] == format::kHighSparse.tag
              ? decode_batches<HighSparseBatch>(stream, out)

@@ -14,6 +14,11 @@ constexpr int kLengthShift = format::kLongestCode;
 constexpr Entry kCodeMask = (1 << kLengthShift) - 1;
 constexpr Entry entry_of(Code code) { return code.bits | code.length << kLengthShift; }
 
+/// A pair's first byte takes this code, which is as long as a single's, and its second an empty
+/// one.
+static_assert(format::run_code(format::kLowSparse, 1).bits == 0);
+constexpr std::uint8_t kPairBits = format::run_code(format::kLowSparse, 2).bits;
+
 /// Tells which bytes open a pair of the run value, 64 at a time.
 class PairFinder {
  public:
@@ -91,15 +96,13 @@ class PacketWriter {
   std::uint64_t used_ = 0;
 };
 
-/// Three passes over each chunk: look up the codes, pair and join them, cut packets. A `Table` is
-/// made from the code book. Its `look_up(line, entries)` takes 64 bytes, and its static
-/// `lanes_of_bits(bits)` gives all ones in lane i if bit i is set.
+/// Three passes over each chunk: look up the codes, join them, cut packets. A `Table` is made from
+/// the code book, and its `look_up(line, pairs, entries)` gives the entries of 64 bytes.
 template <class Table>
 int encode_low_sparse(const std::uint8_t* bytes, int size, const CodeBook& book, Rows upcoming,
                       std::uint64_t* packets) {
   constexpr int kChunk = 1024;
   constexpr int kEntryLanes = kVectorBytes / sizeof(Entry);
-  constexpr Entry kPairBits = format::run_code(format::kLowSparse, 2).bits;
   const Table table(book);
 
   RowPrefetcher prefetcher(upcoming, (size + kChunk - 1) / kChunk);
@@ -108,24 +111,18 @@ int encode_low_sparse(const std::uint8_t* bytes, int size, const CodeBook& book,
   for (const std::uint8_t* const end = bytes + size; bytes < end; bytes += kChunk) {
     const std::size_t count = min<std::size_t>(kChunk, end - bytes);
     alignas(64) Entry entries[kChunk];
-    for (std::size_t line = 0; line < count; line += 64)
-      table.look_up(bytes + line, entries + line);
-
-    alignas(64) Joined<std::uint64_t[kChunk / 4]> fours;
     for (std::size_t line = 0; line < count; line += 64) {
       pairs.advance(find_others(bytes + line, book.run_value),
                     (bytes + line + 64 < end) & (bytes[line + 64] == book.run_value));
-      LINSPARSE_UNROLL
-      for (int i = 0; i < 64; i += kEntryLanes) {
-        // A pair's first byte takes the pair's code, and its second an empty one.
-        const U16 single = load<U16>(entries + line + i);
-        const Joined<U64> joined =
-            join_fours((single | (Table::lanes_of_bits(pairs.firsts >> i) & kPairBits)) &
-                       ~Table::lanes_of_bits(pairs.seconds >> i));
-        store(fours.bits + (line + i) / 4, joined.bits);
-        store(fours.starts + (line + i) / 4, joined.starts);
-        store(fours.length + (line + i) / 4, joined.length);
-      }
+      table.look_up(bytes + line, pairs, entries + line);
+    }
+
+    alignas(64) Joined<std::uint64_t[kChunk / 4]> fours;
+    for (std::size_t i = 0; i < count; i += kEntryLanes) {
+      const Joined<U64> joined = join_fours(load<U16>(entries + i));
+      store(fours.bits + i / 4, joined.bits);
+      store(fours.starts + i / 4, joined.starts);
+      store(fours.length + i / 4, joined.length);
     }
 
     prefetcher.advance();

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/generic/bunch.h"
-#include "kernels/generic/parse_packets.h"
+#include "kernels/generic/high_sparse_counter.h"
 
 namespace linsparse::kernels {
 namespace {
@@ -14,38 +14,31 @@ class HighSparseBatch {
  public:
   explicit HighSparseBatch(const CodedStream& stream)
       : table_(values_by_step<format::kHighSparse>(stream)),
-        counts_(table_by_step([](int slot) { return format::kHighSparse.counts[slot]; }, 0)),
-        run_value_(U8{} + stream.header[format::kHighSparse.value_positions[0]]) {}
+        run_value_(U8{} + run_value<format::kHighSparse>(stream)) {}
 
   LINSPARSE_INLINE void parse(const std::uint8_t* pieces) {
     U8 places[2][8] = {};
     U8 values[3][8] = {};
-    U8 yielded = {};
-    U8 has_mark = {};
-    parse_packets(
-        pieces, table_, [](int /*position*/, I8 /*step*/) {},
-        [&](int position, I8 step, U8 value) __attribute__((always_inline)) {
-          const int pair = position / 2;
-          U8& place = places[pair / 8][pair % 8];
-          U8* const two = &values[pair / 4][pair % 4 * 2];
-          if (position % 2 == 0) {
-            place = yielded;
-            two[0] = value;
-            two[1] = run_value_;
-          } else {
-            const I8 is_alone = two[0] == run_value_;
-            place = is_alone ? yielded : place;
-            two[0] = is_alone ? value : two[0];
-            two[1] = is_alone ? run_value_ : value;
-          }
-          if (position % 8 == 7) store_by_packet(values[pair / 4], values_[pair / 4]);
-
-          // A packet is closed once it has yielded 64 bytes, which takes 15 digits or more.
-          const I8 is_open = position < 15 ? ~I8{} : I8(yielded) < format::kMaxPacketYield;
-          has_mark = now(has_mark | U8(is_open & (U8(step) == kEndStep)));
-          yielded += lookup48(counts_, step) & U8(is_open);
-        });
-    places[1][7] = yielded | has_mark;
+    HighSparseCounter counter;
+    const auto use = [&](int position, I8 step, U8 value) __attribute__((always_inline)) {
+      const int pair = position / 2;
+      U8& place = places[pair / 8][pair % 8];
+      U8* const two = &values[pair / 4][pair % 4 * 2];
+      if (position % 2 == 0) {
+        place = counter.yielded();
+        two[0] = value;
+        two[1] = run_value_;
+      } else {
+        const I8 is_alone = two[0] == run_value_;
+        place = is_alone ? counter.yielded() : place;
+        two[0] = is_alone ? value : two[0];
+        two[1] = is_alone ? run_value_ : value;
+      }
+      if (position % 8 == 7) store_by_packet(values[pair / 4], values_[pair / 4]);
+      counter.add(position, step);
+    };
+    parse_packets(pieces, table_, use);
+    places[1][7] = counter.length();
     store_by_packet(values[2], values_[2]);
     store_by_packet(places[0], places_[0]);
     store_by_packet(places[1], places_[1]);
@@ -73,7 +66,6 @@ class HighSparseBatch {
 
  private:
   Table48 table_;
-  Table48 counts_;
   U8 run_value_;
   /// A byte for each store's place. The last byte is the packet's length.
   alignas(64) std::uint64_t places_[2][kBatchPackets];

@@ -2,7 +2,7 @@
 // quantised weights mostly take are counted by vector comparisons instead.
 #pragma once
 
-#include "kernels/generic/marks.h"
+#include "kernels/generic/vector.h"
 #include "kernels/kernels.h"
 
 namespace linsparse::kernels {
@@ -44,19 +44,33 @@ LINSPARSE_INLINE void count_by_comparing(const std::uint8_t* bytes, int size, in
   }
 }
 
+/// Appends a line's marked bytes to `out`, and perhaps some more. No predictor can tell how many
+/// there are, so they go four at a time, which is nearly always once.
+LINSPARSE_INLINE void copy_marked(const std::uint8_t* line, std::uint64_t marks,
+                                  std::uint8_t* out) {
+  do {
+    for (int i = 0; i < 4; ++i, marks &= marks - 1) {
+      *out++ = line[__builtin_ctzll(marks | std::uint64_t{1} << 63)];
+    }
+  } while (marks != 0);
+}
+
 /// Falls back on the table if too many values lie outside the common ones.
 inline void count_values(const std::uint8_t* bytes, int size, std::uint32_t* counts) {
   constexpr std::uint8_t kReach = 9;  // Values −9 … 8 are the common ones.
-  Marks rare;
-  for (int line = 0; line < size / 64; ++line) {
-    std::uint64_t marked = 0;
+  constexpr int kMostRare = format::kMaxStreamBytes / 16;
+  std::uint8_t rare[kMostRare + 64];
+  int rare_count = 0;
+  for (const std::uint8_t* line = bytes; line < bytes + size; line += 64) {
+    std::uint64_t marks = 0;
     for (int i = 0; i < 64; i += kVectorBytes) {
-      marked |= bits_above(load<U8>(bytes + line * 64 + i) + kReach, 2 * kReach - 1) << i;
+      marks |= bits_above(load<U8>(line + i) + kReach, 2 * kReach - 1) << i;
     }
-    rare.add_line(marked);
-    if (rare.count() > format::kMaxStreamBytes / 16) return count_by_table(bytes, size, counts);
+    copy_marked(line, marks, rare + rare_count);
+    rare_count += __builtin_popcountll(marks);
+    if (rare_count > kMostRare) return count_by_table(bytes, size, counts);
   }
-  rare.take_each([&](unsigned line, unsigned byte) { ++counts[bytes[line * 64 + byte]]; });
+  for (int i = 0; i < rare_count; ++i) ++counts[rare[i]];
   for (int first = -kReach; first < kReach; first += kValuesAtOnce)
     count_by_comparing(bytes, size, first, counts);
 }

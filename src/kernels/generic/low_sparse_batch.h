@@ -22,7 +22,7 @@ class LowSparseBatch {
     U8 values[8] = {};
     U8 layout[8] = {};
     U8 highest_step = {};
-    const auto use_step = [&](int position, I8 step) __attribute__((always_inline)) {
+    const auto use = [&](int position, I8 step, U8 value) __attribute__((always_inline)) {
       const int group = position / kGroupDigits;
       const int place = position % kGroupDigits;
       const std::uint8_t power = kPowersOf3[place % GatherTable::kHighDigits];
@@ -38,17 +38,13 @@ class LowSparseBatch {
       } else {
         low = now(low + lookup16(kExtraBytes * power * 16 + kExtraBytes, step));
       }
+      values[place] = value;
+      if (place == kGroupDigits - 1) store_by_packet(values, values_[group]);
       highest_step = now(max(highest_step, U8(step)));
-      if (position < kPacketDigits - 1) return;
-      layout[7] = U8(highest_step >= kEndStep);
-      store_by_packet(layout, layouts_);
     };
-    const auto use_value = [&](int position, I8 /*step*/, U8 value) __attribute__((always_inline)) {
-      values[position % kGroupDigits] = value;
-      if ((position + 1) % kGroupDigits == 0)
-        store_by_packet(values, values_[position / kGroupDigits]);
-    };
-    parse_packets(pieces, table_, use_step, use_value);
+    parse_packets(pieces, table_, use);
+    layout[7] = U8(highest_step >= kEndStep);
+    store_by_packet(layout, layouts_);
   }
 
   void skip(int packet) { layouts_[packet] = 0; }
@@ -56,19 +52,18 @@ class LowSparseBatch {
   LINSPARSE_INLINE std::uint8_t* write(int first_packet, std::uint8_t* out) const {
     const std::uint8_t* const shuffles = shuffles_;
     Segment values[kGroups] = {};  // Of two packets, to save loads.
-    return write_bunch(
-        layouts_ + first_packet, out,
-        [&](int packet, std::uint64_t layout, std::uint8_t* place) __attribute__((always_inline)) {
-          LINSPARSE_UNROLL
-          for (int group = 0; group < kGroups; ++group, layout >>= 16) {
-            if (packet % 2 == 0)
-              values[group] = load<Segment>(&values_[group][first_packet] + packet);
-            const Segment shuffle = load<Segment>(shuffles + (layout & 0xFFF0));
-            store(place, gather(values[group], packet % 2 == 0 ? shuffle : shuffle + 8));
-            place += layout & 0xF;
-          }
-          return place;
-        });
+    const auto write_packet = [&](int packet, std::uint64_t layout, std::uint8_t* place) {
+      const bool is_first = packet % 2 == 0;
+      LINSPARSE_UNROLL
+      for (int group = 0; group < kGroups; ++group, layout >>= 16) {
+        if (is_first) values[group] = load<Segment>(&values_[group][first_packet] + packet);
+        const Segment shuffle = load<Segment>(shuffles + (layout & 0xFFF0));
+        store(place, gather(values[group], is_first ? shuffle : shuffle + 8));
+        place += layout & 0xF;
+      }
+      return place;
+    };
+    return write_bunch(layouts_ + first_packet, out, write_packet);
   }
 
   int length(int packet) const {

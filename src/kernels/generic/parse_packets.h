@@ -46,22 +46,32 @@ constexpr int step_of_slot(int slot) {
 /// As unsigned bytes, the highest two steps are this and the slot that low-sparse mode lacks.
 constexpr auto kEndStep = static_cast<std::uint8_t>(step_of_slot(format::kEndSlot));
 
-/// A byte for each step, which is `of_slot(slot)`. Steps that end no code get `otherwise`.
+struct ByStep {
+  std::uint8_t bytes[kSteps];
+};
+
+/// `of_slot(slot)` for each step. Steps that end no code get `otherwise`.
 template <class OfSlot>
-LINSPARSE_INLINE Table48 table_by_step(OfSlot of_slot, std::uint8_t otherwise) {
-  std::uint8_t by_step[kSteps];
-  __builtin_memset(by_step, otherwise, kSteps);
-  _Pragma("GCC unroll 39") for (int slot = 0; slot < format::kSlots; ++slot) {
-    by_step[step_of_slot(slot) - kLowestStep] = of_slot(slot);
+LINSPARSE_INLINE constexpr ByStep by_step(OfSlot of_slot, std::uint8_t otherwise) {
+  ByStep table{};
+  for (std::uint8_t& byte : table.bytes) byte = otherwise;
+#pragma GCC unroll 39
+  for (int slot = 0; slot < format::kSlots; ++slot) {
+    table.bytes[step_of_slot(slot) - kLowestStep] = of_slot(slot);
   }
-  return make_table48(by_step);
+  return table;
+}
+
+template <const format::StreamMode& Mode>
+LINSPARSE_INLINE std::uint8_t run_value(const CodedStream& stream) {
+  return stream.header[Mode.value_positions[0]];
 }
 
 /// The value that each step yields. Those that yield none get the run value.
 template <const format::StreamMode& Mode>
 LINSPARSE_INLINE Table48 values_by_step(const CodedStream& stream) {
   const auto value = [&](int slot) { return stream.header[Mode.value_positions[slot]]; };
-  return table_by_step(value, value(0));
+  return make_table48(by_step(value, run_value<Mode>(stream)).bytes);
 }
 
 /// The reverse of the transposition into lanes: 8 bytes for each packet, in the packets' order.
@@ -84,12 +94,10 @@ LINSPARSE_INLINE I8 stored_digit(const U8 (&bytes)[8], int position) {
   return I8(digit);
 }
 
-/// Goes twice through the 21 digit positions of the batch at `pieces`: it calls
-/// `use_step(position, step)` for each, and then `use_value(position, step, value)`. A value is
-/// meaningful where a code ends. A literal ends with the step of one of slots 13–20.
-template <class UseStep, class UseValue>
-LINSPARSE_INLINE void parse_packets(const std::uint8_t* pieces, const Table48& table,
-                                    UseStep use_step, UseValue use_value) {
+/// Calls `use(position, step, value)` for each of the 21 digit positions of the batch at `pieces`.
+/// A value is meaningful where a code ends. A literal ends with the step of one of slots 13–20.
+template <class Use>
+LINSPARSE_INLINE void parse_packets(const std::uint8_t* pieces, const Table48& table, Use use) {
   U8 bytes[8];
   LINSPARSE_UNROLL
   for (int i = 0; i < 8; ++i) {
@@ -108,19 +116,19 @@ LINSPARSE_INLINE void parse_packets(const std::uint8_t* pieces, const Table48& t
     if (position + 1 < kPacketDigits) all_states = now(all_states | state);
     steps[position] = I8(state | lookup16(kTradedDigits, stored_digit(bytes, position)));
     state = lookup16(kNextState, steps[position]);
-    use_step(position, steps[position]);
   }
+  asm volatile("" : "+m"(steps));  // Or compilers mix in the work that follows, and spill more.
 
   // Most batches of real weights hold no literal, whose state alone is odd.
   const Table48 values = table;
   if (bits_above(all_states & 1, 0) == 0) {
     LINSPARSE_UNROLL
     for (int position = 0; position < kPacketDigits; ++position) {
-      use_value(position, steps[position], lookup48(values, steps[position]));
+      use(position, steps[position], lookup48(values, steps[position]));
     }
     return;
   }
-  asm("" : "+m"(bytes), "+m"(steps));  // Or compilers hoist the branches' common work, and spill.
+  asm("" : "+m"(bytes), "+m"(steps));  // Or they hoist what the branches have in common.
   constexpr Segment kDigits = {0, 4, 2, 6, 1, 5, 3, 7};
   U8 last_8_bits = {};
   LINSPARSE_UNROLL
@@ -128,8 +136,7 @@ LINSPARSE_INLINE void parse_packets(const std::uint8_t* pieces, const Table48& t
     const U8 digit = lookup16(kDigits, stored_digit(bytes, position));
     last_8_bits = (shift_left(last_8_bits, 3) & 0xF8) | digit;
     const I8 ends_literal = position < 3 ? I8{} : steps[position - 2] >= kFirstLiteralStep;
-    use_value(position, steps[position],
-              ends_literal ? last_8_bits : lookup48(values, steps[position]));
+    use(position, steps[position], ends_literal ? last_8_bits : lookup48(values, steps[position]));
   }
 }
 

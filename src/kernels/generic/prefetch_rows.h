@@ -8,17 +8,17 @@
 namespace linsparse::kernels {
 namespace {
 
-/// Spreads `Rows` evenly over a loop's iterations.
+/// Spreads `Rows` evenly over a loop's iterations. It may overshoot, since a varying count would be
+/// mispredicted.
 class RowPrefetcher {
  public:
   RowPrefetcher(Rows rows, int iterations)
       : address_(reinterpret_cast<std::uintptr_t>(rows.first)),
         stride_(rows.stride),
-        left_(rows.count),
         each_time_((rows.count + iterations - 1) / iterations) {}
 
   LINSPARSE_INLINE void advance() {
-    for (int row = 0; row < each_time_ && left_ > 0; ++row, --left_, address_ += stride_) {
+    for (int row = 0; row < each_time_; ++row, address_ += stride_) {
       // A row's first line, if it straddles five, came with the block before.
       for (int col = 63; col < format::kBlockCols; col += 64) {
         // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie past the matrix.
@@ -30,7 +30,6 @@ class RowPrefetcher {
  private:
   std::uintptr_t address_;
   std::uintptr_t stride_;
-  int left_;
   int each_time_;
 };
 

@@ -1,10 +1,11 @@
 #include "kernels/neon/lookup.h"
 
 #include "kernels/generic/decode.h"
+#include "kernels/generic/high_sparse_batch.h"
 #include "kernels/generic/low_sparse_batch.h"
 
 namespace linsparse::kernels {
 
-constexpr Decoder kNeonDecoder = {decode_packets<LowSparseBatch>, checksum};
+constexpr Decoder kNeonDecoder = {decode_packets<LowSparseBatch, HighSparseBatch>, checksum};
 
 }  // namespace linsparse::kernels

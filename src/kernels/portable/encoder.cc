@@ -19,19 +19,24 @@ class EntryTable {
     }
   }
 
-  LINSPARSE_INLINE void look_up(const std::uint8_t* line, Entry* entries) const {
+  LINSPARSE_INLINE void look_up(const std::uint8_t* line, const PairFinder& pairs,
+                                Entry* entries) const {
+    const auto four = [&](int first) {
+      const auto at = [&](int place) { return shifted_[place][line[first + place]]; };
+      std::uint64_t word = at(0) | at(1) | at(2) | at(3);
+      asm("" : "+r"(word));  // Keeps compilers from vectorising the look-ups, which is slower.
+      return word;
+    };
+    const auto lanes_of = [](std::uint64_t bits) {
+      constexpr U16 kBits = {1, 2, 4, 8, 16, 32, 64, 128};
+      return U16((static_cast<std::uint16_t>(bits) & kBits) == kBits);
+    };
     LINSPARSE_UNROLL
-    for (int i = 0; i < 64; i += 4) {
-      const auto at = [&](int place) { return shifted_[place][line[i + place]]; };
-      std::uint64_t four = at(0) | at(1) | at(2) | at(3);
-      asm("" : "+r"(four));  // Keeps compilers from vectorising the look-ups, which is slower.
-      store(entries + i, four);
+    for (int i = 0; i < 64; i += 8) {
+      const U16 singles = U16(U64{four(i), four(i + 4)});
+      store(entries + i,
+            (singles | (lanes_of(pairs.firsts >> i) & kPairBits)) & ~lanes_of(pairs.seconds >> i));
     }
-  }
-
-  static LINSPARSE_INLINE U16 lanes_of_bits(std::uint64_t bits) {
-    constexpr U16 kBits = {1, 2, 4, 8, 16, 32, 64, 128};
-    return U16((static_cast<std::uint16_t>(bits) & kBits) == kBits);
   }
 
  private:
