@@ -13,11 +13,11 @@ class InScratchFolder : public ::testing::Test {
   void SetUp() override {
     std::string pattern = ::testing::TempDir() + "linsparse-XXXXXX";
     ASSERT_NE(mkdtemp(pattern.data()), nullptr);
-    folder_ = pattern;
+    folder = pattern;
   }
-  void TearDown() override { std::filesystem::remove_all(folder_); }
+  void TearDown() override { std::filesystem::remove_all(folder); }
 
-  std::filesystem::path folder_;
+  std::filesystem::path folder;
 };
 
 }  // namespace linsparse::test

@@ -14,21 +14,21 @@ TEST_F(TensorFiles, EveryFormatGivesTheTensorBack) {
   Eigen::Matrix<std::int32_t, 2, 3, Eigen::ColMajor> matrix;
   matrix << 1, 2, 3, 4, 5, -6;
   const Tensor tensor = Tensor::copy(matrix);
-  save_npy(folder_ / "a.npy", tensor);
-  save_raw(folder_ / "a.dat", tensor);
-  save_dump(folder_ / "a.bin", tensor);
-  files::save_safetensors(folder_ / "a.safetensors", {{"层", tensor}}, {{"format", "pt"}});
+  save_npy(folder / "a.npy", tensor);
+  save_raw(folder / "a.dat", tensor);
+  save_dump(folder / "a.bin", tensor);
+  files::save_safetensors(folder / "a.safetensors", {{"层", tensor}}, {{"format", "pt"}});
   for (const char* name : {"a.npy", "a.dat:int32:2x3", "a.bin", "a.safetensors:层"}) {
-    const Tensor loaded = files::load_tensor(folder_ / name);
+    const Tensor loaded = files::load_tensor(folder / name);
     EXPECT_EQ(loaded.shape(), (Shape{2, 3})) << name;
     const Span<const std::int32_t> values = loaded.values<std::int32_t>();
     EXPECT_EQ(std::vector(values.begin(), values.end()), (std::vector{1, 2, 3, 4, 5, -6})) << name;
   }
-  EXPECT_EQ(files::Safetensors(folder_ / "a.safetensors").metadata().at("format"), "pt");
+  EXPECT_EQ(files::Safetensors(folder / "a.safetensors").metadata().at("format"), "pt");
 }
 
 TEST_F(TensorFiles, AMappedTensorOutlivesItsFile) {
-  const files::Path path = folder_ / "a.npy";
+  const files::Path path = folder / "a.npy";
   save_npy(path, Tensor::adopt(std::vector<std::int8_t>(1 << 20, 7)));
   const Tensor old = files::load_tensor(path);
   save_npy(path, Tensor::adopt(std::vector<std::int8_t>{1}));
@@ -44,8 +44,8 @@ TEST_F(TensorFiles, PackedTypes) {
       {"F6_E3M2", {Dtype::float6_e3m2, {2, 4}, bytes}},
       {"F8_E4M3FNUZ", {Dtype::float8_e4m3fnuz, {6}, bytes}},
       {"F8_E5M2FNUZ", {Dtype::float8_e5m2fnuz, {6}, bytes}}};
-  save_safetensors(folder_ / "a", tensors);
-  const files::Safetensors file(folder_ / "a");
+  save_safetensors(folder / "a", tensors);
+  const files::Safetensors file(folder / "a");
   for (const auto& [key, tensor] : tensors) {
     const Tensor loaded = file.tensor(key);
     EXPECT_EQ(spell(loaded.dtype(), files::Spelling::safetensors), key);
@@ -61,21 +61,21 @@ TEST_F(TensorFiles, TheWriterRefusesWhatTheReaderWould) {
   std::vector<files::PlannedTensor> plan(53'000, {"", Dtype::int8, Shape(files::kMaxRank, 0)});
   for (std::size_t i = 0; i < plan.size(); ++i) plan[i].name = std::to_string(i);
   plan.resize(files::SafetensorsWriter::count_fitting(plan) + 1, plan[0]);
-  EXPECT_REFUSED(files::SafetensorsWriter(folder_ / "a", plan), invalid_file, "2000000 values");
-  EXPECT_REFUSED(files::save_safetensors(folder_ / "a", {{"\xff", Tensor()}}), invalid_file,
+  EXPECT_REFUSED(files::SafetensorsWriter(folder / "a", plan), invalid_file, "2000000 values");
+  EXPECT_REFUSED(files::save_safetensors(folder / "a", {{"\xff", Tensor()}}), invalid_file,
                  "UTF-8");
-  EXPECT_TRUE(files::read_folder(folder_).empty());
+  EXPECT_TRUE(files::read_folder(folder).empty());
 
   plan.pop_back();
-  files::SafetensorsWriter(folder_ / "a", plan).commit();
-  EXPECT_EQ(files::Safetensors(folder_ / "a").entries().size(), plan.size());
+  files::SafetensorsWriter(folder / "a", plan).commit();
+  EXPECT_EQ(files::Safetensors(folder / "a").entries().size(), plan.size());
 }
 
 TEST_F(TensorFiles, ErrorsCarryTheFileAndTheTensor) {
   const Problem problem(2, 64, 64, Distribution::bell, 1);
   std::vector<std::int8_t> damaged = problem.weight.weight;
   damaged[100] ^= 1;
-  const files::Path path = folder_ / "a\n.safetensors";
+  const files::Path path = folder / "a\n.safetensors";
   files::save_safetensors(path, {{"L.weight", Tensor::adopt(damaged)}});
   const Tensor weight = files::load_tensor(path);
   const files::Operands operands{Tensor::copy(problem.x), weight, Tensor::adopt(problem.bias),
@@ -89,7 +89,7 @@ TEST_F(TensorFiles, ErrorsCarryTheFileAndTheTensor) {
     EXPECT_EQ(error->tensor(), "L.weight");
   }
   EXPECT_EQ(error_of([&] { operands.run(); }).value().block(), 0);
-  EXPECT_EQ(error_of([&] { files::load_tensor(folder_ / "b"); }).value().file(), folder_ / "b");
+  EXPECT_EQ(error_of([&] { files::load_tensor(folder / "b"); }).value().file(), folder / "b");
 }
 
 TEST(Info, OtherTilingsAreOnlyForAWeightBelowOneBlock) {
