@@ -94,17 +94,6 @@ void read_slice(const Slice& slice, Dtype dtype, ByteMatrix target, const Option
   }
 }
 
-void fill(const Assembly& band, std::uint8_t* data, const Options& options) {
-  const Index item = item_size(band.dtype);
-  const ByteMatrix target(data, band.all().rows, band.all().cols * item);
-  if (!band.is_covered()) std::memset(data, 0, target.rows() * target.cols());
-  for (const Slice& slice : band.slices) {
-    const Window& size = slice.source;
-    read_slice(slice, band.dtype,
-               target.block(slice.row, slice.col * item, size.rows, size.cols * item), options);
-  }
-}
-
 bool band_is_zero(const Assembly& band, const Options& options) {
   constexpr float kRoundsToZero = 0x1p-25F;
   const Blob bytes = read_band(band, options);
@@ -165,25 +154,39 @@ std::vector<Assembly> bands(const Assembly& assembly, Index bytes) {
   return result;
 }
 
-Blob read_band(const Assembly& band, const Options& options) {
-  if (band.slices.size() == 1 && band.is_covered() && !band.origin().is_compressed()) {
-    const StoredTensor& tensor = band.origin();
-    const Window& source = band.slices[0].source;
-    if (unpacked(tensor.dtype) == band.dtype &&
-        source.cols == extent(tensor.dtype, tensor.shape).cols) {
-      const Index row_bytes = source.cols * item_size(tensor.dtype);
-      return tensor.bytes.slice(source.row * row_bytes, source.rows * row_bytes);
-    }
+void read_into(const Assembly& band, std::uint8_t* data, const Options& options) {
+  const Index item = item_size(band.dtype);
+  const ByteMatrix target(data, band.all().rows, band.all().cols * item);
+  if (!band.is_covered()) std::memset(data, 0, target.rows() * target.cols());
+  for (const Slice& slice : band.slices) {
+    const Window& size = slice.source;
+    read_slice(slice, band.dtype,
+               target.block(slice.row, slice.col * item, size.rows, size.cols * item), options);
   }
+}
+
+std::optional<Blob> in_place(const Assembly& band) {
+  if (band.slices.size() != 1 || !band.is_covered()) return {};
+  const StoredTensor& tensor = band.origin();
+  const Window& source = band.slices[0].source;
+  if (tensor.is_compressed() || unpacked(tensor.dtype) != band.dtype ||
+      source.cols != extent(tensor.dtype, tensor.shape).cols)
+    return {};
+  const Index row_bytes = source.cols * item_size(tensor.dtype);
+  return tensor.bytes.slice(source.row * row_bytes, source.rows * row_bytes);
+}
+
+Blob read_band(const Assembly& band, const Options& options) {
+  if (std::optional<Blob> stored = in_place(band)) return *stored;
   const auto [blob, data] = Blob::allocate(band.size_in_bytes());
-  fill(band, data, options);
+  read_into(band, data, options);
   return blob;
 }
 
 Tensor read_tensor(const Assembly& assembly, const Options& options) {
   auto [blob, data] = Blob::allocate(assembly.size_in_bytes());
   for (const Assembly& band : bands(assembly)) {
-    fill(band, data, options);
+    read_into(band, data, options);
     band.drop_pages();
     data += band.size_in_bytes();
   }

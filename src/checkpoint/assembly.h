@@ -2,6 +2,7 @@
 // memory does not grow with the model.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "checkpoint/stored.h"
@@ -53,8 +54,12 @@ Assembly whole(const StoredTensor& tensor);
 /// there are several, is at least one high, so bands compress to the same blocks as the whole.
 std::vector<Assembly> bands(const Assembly& assembly, Index bytes = Index{16} << 20);
 
-/// Where one stored tensor has these very bytes, returns them in place. Drop the band's pages after
-/// use.
+// Drop a band's pages after reading it.
+
+/// Its bytes, if one stored tensor has these very ones.
+std::optional<Blob> in_place(const Assembly& band);
+void read_into(const Assembly& band, std::uint8_t* data, const Options& options);
+/// The one or else the other.
 Blob read_band(const Assembly& band, const Options& options);
 
 /// All of it, in memory of its own.

@@ -93,12 +93,35 @@ class WeightsWriter {
     Assembly band;
     bool is_last;
     bool is_made = false;
+    std::vector<std::uint8_t> room = {};
     Blob bytes = {};
     std::vector<std::int8_t> index = {};
   };
 
-  void make(Job& job) const {
-    job.bytes = read_band(job.band, options_);
+  /// Fresh memory would cost a page fault for each page, and be in no cache.
+  std::vector<std::uint8_t> take_room(Index size) {
+    std::vector<std::uint8_t> room;
+    if (const std::lock_guard lock(mutex_); !spare_rooms_.empty()) {
+      room = std::move(spare_rooms_.back());
+      spare_rooms_.pop_back();
+    }
+    room.resize(std::max<std::size_t>(room.size(), size));
+    return room;
+  }
+
+  void return_room(Job& job) {
+    const std::lock_guard lock(mutex_);
+    if (!job.room.empty()) spare_rooms_.push_back(std::exchange(job.room, {}));
+  }
+
+  void make(Job& job) {
+    if (const std::optional<Blob> stored = in_place(job.band)) {
+      job.bytes = *stored;
+    } else {
+      job.room = take_room(job.band.size_in_bytes());
+      read_into(job.band, job.room.data(), options_);
+      job.bytes = Blob::borrow(job.room.data(), job.band.size_in_bytes());
+    }
     check_finite(job.band, job.bytes, options_);
     if (!job.tensor->compress) return;
     const Int8View dense(reinterpret_cast<const std::int8_t*>(job.bytes.data()), job.band.shape[0],
@@ -107,12 +130,14 @@ class WeightsWriter {
         compress(dense, job.band.dtype == Dtype::int8 ? Mode::low : Mode::high, options_);
     job.bytes = Blob::adopt(std::move(compressed.weight));
     job.index = std::move(compressed.index);
+    return_room(job);
   }
 
   void store(Job& job) {
     const OutputTensor& tensor = *job.tensor;
     const Blob bytes = std::exchange(job.bytes, {});
     file_.append(tensor.name, bytes);
+    return_room(job);
     if (!tensor.compress) return;
     append_index_entries(job.index, compressed_size_, index_);
     compressed_size_ += bytes.size();
@@ -133,6 +158,7 @@ class WeightsWriter {
   Index batch_bytes_ = 0;
   Index batch_limit_;
   std::mutex mutex_;
+  std::vector<std::vector<std::uint8_t>> spare_rooms_;
   Index due_ = 0;
   Index compressed_size_ = 0;       ///< So far, of the weight that is being stored,
   std::vector<std::int8_t> index_;  ///< and its index.
