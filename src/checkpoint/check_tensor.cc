@@ -140,8 +140,10 @@ void check_tensor(const Rank& rank, const StoredTensor& tensor, const Options& o
   }
 }
 
-Window check_zeros(const std::string& name, const Assembly& weight, Findings& findings,
-                   const Options& options) {
+Window check_zeros(const std::string& name, const Assembly& weight, bool may_be_padded,
+                   Findings& findings, const Options& options) {
+  const bool is_table = contains(name, "embed") || contains(name, kHead);
+  if (is_table && may_be_padded) return {};
   Window longest;
   for (const Slice& slice : weight.slices) {
     const StoredTensor& tensor = *slice.tensor;
@@ -157,10 +159,9 @@ Window check_zeros(const std::string& name, const Assembly& weight, Findings& fi
       refuse(tensor, "is all zeros{}", is_all ? "" : " in " + rows({0, 0, slice.source.rows, 0}));
     }
     // Zeros in a compressed weight would not decode.
-    if (tensor.is_compressed() || weight.shape.size() != 2) continue;
+    if (tensor.is_compressed() || may_be_padded || weight.shape.size() != 2) continue;
     const Window run = zero_rows(slice);
     const bool is_long = 4 * run.rows >= weight.shape[0];
-    const bool is_table = contains(name, "embed") || contains(name, kHead);
     if (run.rows < kEnoughRows || (is_table && !is_long)) continue;
     if (is_long && !is_table) refuse(tensor, "is all zeros in {}", rows(run));
     findings.notes.push_back(report(tensor.fault("is all zeros in " + rows(run))));

@@ -12,8 +12,9 @@ void check_tensor(const Rank& rank, const StoredTensor& tensor, const Options& o
 void check_weight_offset(const StoredTensor& tensor, const Options& options);
 
 /// A download that stops leaves zeros. Throws for more than a model can have, and else returns the
-/// rows of the longest run in a layer, of which it makes a note.
-Window check_zeros(const std::string& name, const Assembly& weight, Findings& findings,
-                   const Options& options);
+/// rows of the longest run in a layer, of which it makes a note. With `may_be_padded`, only a layer
+/// that is all zeros counts.
+Window check_zeros(const std::string& name, const Assembly& weight, bool may_be_padded,
+                   Findings& findings, const Options& options);
 
 }  // namespace linsparse::files::checkpoint

@@ -85,6 +85,8 @@ void check_samples(Examination& examination, const Options& options) {
       findings.attempt([&] { check_tensor(rank, entry.second, options); });
     }
   }
+  // Without a map, nothing tells a rank's padding from its share.
+  const bool may_be_padded = !examination.folder.model && examination.folder.tp > 1;
   for (const Whole& model : examination.wholes) {
     // Other ranks' shares have no `quant_bias` of their own.
     const bool has_biases =
@@ -96,7 +98,7 @@ void check_samples(Examination& examination, const Options& options) {
           ends_with(entry.first, ".weight") && (model.model != nullptr || values.shape.size() > 1);
       if (!is_weight || model.is_unused(entry.first)) continue;
       findings.attempt([&] {
-        const Window zeros = check_zeros(entry.first, values, findings, options);
+        const Window zeros = check_zeros(entry.first, values, may_be_padded, findings, options);
         if (has_biases) check_folding(model, layer_of(entry.first), zeros, findings, options);
       });
     }

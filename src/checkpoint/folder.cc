@@ -31,6 +31,7 @@ void count_ranks(Folder& folder, const Listing& listing) {
 }
 
 std::string find_quant_type(const Folder& folder) {
+  bool has_compressed = false;
   bool has_int8 = false;
   bool has_weight_scale = false;
   bool is_labelled_sparse = false;
@@ -38,7 +39,8 @@ std::string find_quant_type(const Folder& folder) {
     for (const std::string& layer : rank.layers) {
       const StoredTensor& weight = rank.weight(layer);
       const bool is_int8 = weight.dtype == Dtype::int8;
-      if (weight.is_compressed()) return is_int8 ? kW8a8sc : kW16a16sc;
+      if (weight.is_compressed() && is_int8) return kW8a8sc;
+      has_compressed |= weight.is_compressed();
       has_int8 |= is_int8;
       has_weight_scale |= rank.find(layer + ".weight_scale") != nullptr;
       is_labelled_sparse |= is_sparse(folder.label(rank, weight.name));
@@ -46,6 +48,7 @@ std::string find_quant_type(const Folder& folder) {
   }
   const auto is_read = [](const Rank& rank) { return rank.all_read; };
   const bool all_read = std::all_of(folder.ranks.begin(), folder.ranks.end(), is_read);
+  if (has_compressed) return kW16a16sc;
   if (is_labelled_sparse) return has_int8 ? kW8a8s : kW16a16s;
   for (const Rank& rank : folder.ranks) {
     if (rank.description == nullptr) continue;

@@ -46,7 +46,7 @@ class Cutter {
 
     Assembly result{slot.dtype, slot.shape};
     for (const Piece& piece : slot.pieces) {
-      const Assembly* values = is_held(piece) && slot.need == Need::optional
+      const Assembly* values = slot.need == Need::optional && is_held(piece)
                                    ? &whole_.tensors.at(piece.tensor)
                                    : whole_.find(piece.tensor);
       if (values == nullptr) {
@@ -70,37 +70,37 @@ class Cutter {
   /// For what no slot took.
   void drop_the_rest() {
     for (const auto& [name, values] : whole_.tensors) {
-      const StoredTensor& origin = values.origin();
-      if (used_.count(&values) != 0) continue;
-      std::string why = why_redundant(whole_, name, options_);
-      if (why.empty() && rules_.ignores(*whole_.model, name)) {
-        why = text("it is NOT zero, but {} never applies it, and so gives other logits",
-                   rules_.traits.title);
-      }
-      if (why.empty()) {
-        findings_.add_if_first(
-            {origin.file, origin.name,
-             text("{} has no place for it, and {}", rules_.traits.title,
-                  !ends_with(name, ".bias")        ? "it is unknown to us"
-                  : whole_.is_int8(layer_of(name)) ? "it was never folded into quant_bias"
-                                                   : "it is not zero")});
-        continue;
-      }
-      Meter unseen;
-      if (name != kHeadWeight) scan(origin, findings_, options_, unseen);
-      if (origins_.count(&origin) == 0 || !ends_with(layer_of(name), kOriginal))
-        conversion_.dropped.push_back({name_in_source(name, origin), why});
+      if (used_.count(&values) == 0) drop(name, values.origin());
     }
   }
 
   const Findings& findings() const { return findings_; }
 
  private:
-  /// Of a tensor that is not one stored tensor, its name in the model.
-  static std::string name_in_source(const std::string& name, const StoredTensor& origin) {
-    return ends_with(layer_of(name), kOriginal) ? origin.name : name;
+  void drop(const std::string& name, const StoredTensor& origin) {
+    const std::string_view runtime = rules_.traits.title;
+    std::string why = why_redundant(whole_, name, options_);
+    if (why.empty() && rules_.ignores(*whole_.model, name)) {
+      why = text("it is NOT zero, but {} never applies it, and so gives other logits", runtime);
+    }
+    if (why.empty()) {
+      const char* doubt = !ends_with(name, ".bias")        ? "is unknown to us"
+                          : whole_.is_int8(layer_of(name)) ? "was never folded into quant_bias"
+                                                           : "is not zero";
+      return findings_.add_if_first(
+          origin.fault(text("{} has no place for it, and it {}", runtime, doubt)));
+    }
+    // Nothing else would read it, but for a tied head, which has been compared with the embedding.
+    Meter unseen;
+    if (name != kHeadWeight) scan(origin, findings_, options_, unseen);
+    if (!ends_with(layer_of(name), kOriginal)) {
+      conversion_.dropped.push_back({name, why});
+    } else if (origins_.count(&origin) == 0) {
+      conversion_.dropped.push_back({origin.name, why});
+    }
   }
 
+  /// A bias that the source's runtime had no place for was run as zeros.
   void fill(const Slot& slot, const Piece& piece, Assembly& result) {
     if (slot.filler == Filler::one) {
       result.slices = whole(scalar_one()).slices;
