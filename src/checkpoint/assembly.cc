@@ -170,8 +170,9 @@ std::optional<Blob> in_place(const Assembly& band) {
   const StoredTensor& tensor = band.origin();
   const Window& source = band.slices[0].source;
   if (tensor.is_compressed() || unpacked(tensor.dtype) != band.dtype ||
-      source.cols != extent(tensor.dtype, tensor.shape).cols)
+      source.cols != extent(tensor.dtype, tensor.shape).cols) {
     return {};
+  }
   const Index row_bytes = source.cols * item_size(tensor.dtype);
   return tensor.bytes.slice(source.row * row_bytes, source.rows * row_bytes);
 }

@@ -40,8 +40,9 @@ class RankChecker {
   void check_size(const StoredTensor& weight) {
     if (!weight.decodes()) return;
     const Index most = folder_.rules().most_bytes(weight.dtype, weight.shape);
-    if (weight.bytes.size() > most)
+    if (weight.bytes.size() > most) {
       findings_.add_curable(weight.fault(outgrown(weight.bytes.size(), most)));
+    }
   }
 
   /// Finds what belongs to a quantised layer, beside a weight that is missing or is none.
@@ -97,8 +98,9 @@ class RankChecker {
   void check_float_labels() {
     if (traits_.has_source_keys && &rank_ != &folder_.ranks.front()) return;
     for (const auto& [tensor_name, tensor] : rank_.tensors) {
-      if (!ends_with(tensor_name, ".weight") || tensor.shape.size() != 2 || tensor.is_layer)
+      if (!ends_with(tensor_name, ".weight") || tensor.shape.size() != 2 || tensor.is_layer) {
         continue;
+      }
       for (const std::string& key : folder_.keys(rank_, tensor_name)) {
         const std::string label = rank_.description->label(key);
         // A tied head goes by the embedding's label.
@@ -116,11 +118,13 @@ class RankChecker {
   /// A description of the unsharded model also lists what the runtime drops.
   bool may_lack(const std::string& key) const {
     if (ends_with(key, ".inv_freq")) return true;
-    if (traits_.has_source_keys && (!ends_with(key, ".weight") || contains(key, ".module.")))
+    if (traits_.has_source_keys && (!ends_with(key, ".weight") || contains(key, ".module."))) {
       return true;
-    if (folder_.model)
+    }
+    if (folder_.model) {
       return key == folder_.model->embedding + ".weight" ||
              (key == kHeadWeight && folder_.model->tied);
+    }
     const bool may_be_tied = folder_.config.value_or(Config()).flag("tie_word_embeddings", true);
     return may_be_tied && (ends_with(key, kHeadWeight) ||
                            (ends_with(key, "embed_tokens.weight") && rank_.find(kHeadWeight)));
@@ -200,8 +204,9 @@ void check_types(const Folder& folder, Findings& findings) {
     if (rank.description == nullptr || !files.insert(rank.description_file).second) continue;
     const std::string described = rank.description->quant_type();
     const bool is_near = dense_label(described) == dense_label(folder.quant_type);
-    if (described == folder.quant_type || (is_near && !folder.rules().traits.labels_compression))
+    if (described == folder.quant_type || (is_near && !folder.rules().traits.labels_compression)) {
       continue;
+    }
     findings.add_curable({rank.description_file, "",
                           text("says the model is {}, but its tensors are {}", excerpt(described),
                                excerpt(folder.quant_type))});
@@ -234,8 +239,9 @@ void check_layer(const Folder& folder, const Rank& rank, const StoredTensor& wei
     const bool has_type = std::count(dtypes.begin(), dtypes.end(), tensor->dtype) != 0;
     if (has_type && (tensor->shape == shape || is_per_column)) return;
     std::string types;
-    for (const Dtype dtype : dtypes)
+    for (const Dtype dtype : dtypes) {
       types += text("{}{}", types.empty() ? "" : " or ", name(dtype));
+    }
     findings.add(tensor->fault(text("expected {} {}, found {}", types, to_string(shape),
                                     describe(tensor->dtype, tensor->shape))));
   };

@@ -86,9 +86,10 @@ void check_block_padding(const StoredTensor& weight, const Options& options) {
     throw error.in(weight.file, weight.name);
   }
   values.topLeftCorner(rows, cols).setZero();
-  if (values.any())
+  if (values.any()) {
     refuse(weight, "its blocks hold values beyond {}, the shape that info gives",
            to_string(weight.shape));
+  }
 }
 
 /// The longest run of zero rows in a dense slice, from a few probes: a short one may be missed.
@@ -118,8 +119,9 @@ Window zero_rows(const Slice& slice) {
 }  // namespace
 
 void check_weight_offset(const StoredTensor& tensor, const Options& options) {
-  if (!is_zero(whole(tensor), options))
+  if (!is_zero(whole(tensor), options)) {
     refuse(tensor, "is not zero, and no runtime applies a weight_offset");
+  }
 }
 
 void check_tensor(const Rank& rank, const StoredTensor& tensor, const Options& options) {
@@ -152,8 +154,9 @@ Window check_zeros(const std::string& name, const Assembly& weight, bool may_be_
                   slice.source.row + run.row + run.rows - 1);
     };
     // A sliver may be no more than a vocabulary's unused end.
-    if (slice.source.area() == 0 || 2 * slice.source.area() < weight.slices[0].source.area())
+    if (slice.source.area() == 0 || 2 * slice.source.area() < weight.slices[0].source.area()) {
       continue;
+    }
     if (is_zero(whole(tensor).part(slice.source), options)) {
       const bool is_all = slice.source.area() == whole(tensor).all().area();
       refuse(tensor, "is all zeros{}", is_all ? "" : " in " + rows({0, 0, slice.source.rows, 0}));

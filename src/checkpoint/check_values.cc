@@ -111,8 +111,9 @@ void check_repeats(Examination& examination, const Options& options) {
        folder.model ? examination.wholes[0].repeats : usual_repeats(folder)) {
     check_interrupt();
     examination.findings.attempt([&] {
-      if (!same_bytes(repeat.copy, repeat.original, options))
+      if (!same_bytes(repeat.copy, repeat.original, options)) {
         examination.findings.add_if_first(repeat.fault);
+      }
     });
   }
 }

@@ -86,8 +86,9 @@ Tensor Checkpoint::tensor(const std::string& name, std::optional<int> rank) cons
   const Rank& found = find_rank(*folder_, rank);
   check_unique(*folder_, layer_of(name));
   for (const auto* tensors : {&found.folded, &found.tensors}) {
-    if (const auto entry = tensors->find(name); entry != tensors->end())
+    if (const auto entry = tensors->find(name); entry != tensors->end()) {
       return entry->second.values();
+    }
   }
   fail(Status::invalid_param, "name: the checkpoint has no tensor \"{}\"", excerpt(name));
 }

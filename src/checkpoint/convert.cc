@@ -32,14 +32,16 @@ class Converter {
               expected, excerpt(source_.quant_type), name(source_.layout), advice);
     }
     findings.throw_if_damaged();
-    if (first_.layers.empty())
+    if (first_.layers.empty()) {
       fail_at({source_.path}, Status::invalid_file, "has no layer to compress");
+    }
     check_samples(examination_, options_);
     check_repeats(examination_, options_);
     findings.throw_if_damaged();
     conversion_.cured = findings.curable();
-    for (const std::string& skipped : findings.skipped)
+    for (const std::string& skipped : findings.skipped) {
       conversion_.notes.push_back("not checked: " + skipped);
+    }
   }
 
   /// Every tensor keeps its name, its file and its bytes, but that weights become dense.
@@ -51,8 +53,9 @@ class Converter {
         outputs[file] = &plan.weights[dense_file_name(file)];
         outputs[file]->metadata = metadata;
       }
-      for (const auto& [name, tensor] : rank.tensors)
+      for (const auto& [name, tensor] : rank.tensors) {
         outputs[tensor.file]->tensors.push_back({name, whole(tensor)});
+      }
     }
     for (const auto& [file, description] : source_.descriptions) {
       Description dense =
@@ -99,7 +102,7 @@ class Converter {
     return rules.lay_out(std::move(draft));
   }
 
-  Conversion write(const Plan& plan, const Rules& rules) && {
+  Conversion write(const Plan& plan, const Rules& rules) {
     std::set<std::string> weights;
     std::set<std::string> descriptions;
     for (const Rank& rank : source_.ranks) {
@@ -113,8 +116,9 @@ class Converter {
     for (const auto& [file, description] : plan.descriptions) written.insert(file);
     for (const auto& [file, contents] : plan.weights) {
       written.insert(file);
-      for (const OutputTensor& tensor : contents.tensors)
+      for (const OutputTensor& tensor : contents.tensors) {
         meter_.total += tensor.values.size_in_bytes();
+      }
     }
     const OtherFiles others =
         find_other_files(source_.path, converted, written, conversion_.target);
@@ -131,8 +135,9 @@ class Converter {
                     });
     }
     // Last, so that even the hidden folder that a kill leaves has no description.
-    if (plan.config)
+    if (plan.config) {
       write_file(output.file(kConfigName), plan.config->to_json(), others.mode_of({kConfigName}));
+    }
     for (const auto& [file, description] : plan.descriptions) {
       write_file(output.file(file), description.to_json(), others.mode_of(descriptions));
     }
@@ -182,15 +187,17 @@ class Converter {
   Draft start_draft(bool is_mapped) const {
     Draft draft{is_mapped ? &*source_.model : nullptr, source_.config.value_or(Config()),
                 whole_description(is_mapped)};
-    for (const auto& [file, metadata] : first_.files)
+    for (const auto& [file, metadata] : first_.files) {
       draft.metadata.insert(metadata.begin(), metadata.end());
+    }
     return draft;
   }
 
   void count(const Rules& rules, const std::string& file, const OutputTensor& tensor, Index size) {
     const Index most = rules.most_bytes(tensor.values.dtype, tensor.values.shape);
-    if (size > most)
+    if (size > most) {
       throw Error(Status::invalid_tensor_size, outgrown(size, most), {file, tensor.name});
+    }
     conversion_.layers += 1;
     conversion_.dense_bytes += tensor.values.size_in_bytes();
     conversion_.compressed_bytes += size;
@@ -247,14 +254,14 @@ Conversion Checkpoint::compress(const Path& target, std::optional<Layout> layout
   if (!is_sharded && !rules.is_sharded()) {
     converter.admit(is_sparse(type) && !is_compressed(type), "W8A8S or W16A16S",
                     is_compressed(type) ? " already; give --layout vllm or mindie" : "");
-    return std::move(converter).write(converter.compress_in_place(), rules);
+    return converter.write(converter.compress_in_place(), rules);
   }
   const bool holds_half = rules.traits.holds_half;
   converter.admit(holds_half ? is_sparse(type) : dense_label(type) == kW8a8s,
                   holds_half ? "W8A8S, W8A8SC, W16A16S or W16A16SC" : "W8A8S or W8A8SC",
                   is_sparse(type) ? "; only MindIE loads it" : "");
   const Plan plan = converter.reshard(rules, tp.value_or(1));
-  return std::move(converter).write(plan, rules);
+  return converter.write(plan, rules);
 }
 
 Conversion Checkpoint::decompress(const Path& target, std::optional<Layout> layout,
@@ -270,7 +277,7 @@ Conversion Checkpoint::decompress(const Path& target, std::optional<Layout> layo
   converter.admit(unshards ? is_sparse(quant_type()) : is_compressed(quant_type()),
                   "W8A8SC or W16A16SC");
   const Plan plan = unshards ? converter.reshard(rules, 1) : converter.decompress_in_place();
-  return std::move(converter).write(plan, rules);
+  return converter.write(plan, rules);
 }
 
 }  // namespace linsparse::files

@@ -15,8 +15,9 @@ void throw_if_any(const std::vector<Fault>& faults, std::string_view about_more)
   constexpr std::size_t kLongEnough = 120;
   std::string cause = faults[0].message;
   std::size_t shown = 1;
-  while (shown < faults.size() && cause.size() < kLongEnough)
+  while (shown < faults.size() && cause.size() < kLongEnough) {
     cause += "; " + report(faults[shown++]);
+  }
   if (shown < faults.size()) cause += text("; and {} more{}", faults.size() - shown, about_more);
   throw Error(Status::invalid_file, cause, {faults[0].file, faults[0].tensor});
 }

@@ -90,8 +90,9 @@ bool has_one_offset_and_rows(const Whole& whole, const std::string& layer) {
 bool is_bias_folded(const Whole& whole, const std::string& layer, const Options& options) {
   if (!has_one_offset_and_rows(whole, layer)) return false;
   const Assembly& bias = *whole.find(layer + ".bias");
-  if (bias.dtype != Dtype::float16 || bias.shape != whole.find(layer + ".quant_bias")->shape)
+  if (bias.dtype != Dtype::float16 || bias.shape != whole.find(layer + ".quant_bias")->shape) {
     return false;
+  }
   std::vector<Row> rows;
   for (const Assembly& band : bands(*whole.find(layer + ".weight"))) {
     append_rows(whole, layer, static_cast<Index>(rows.size()), band.shape[0], options, rows);
@@ -122,8 +123,9 @@ void check_folding(const Whole& whole, const std::string& layer, const Window& z
   const bool with_bias = all_fit(rows, offset, true);
   if (!with_bias && !all_fit(rows, offset, false)) {
     const std::optional<double> other = other_offset(rows);
-    if (other == 0.0)
+    if (other == 0.0) {
       throw fault(".quant_bias", text("input_offset is {}, but was never folded into it", offset));
+    }
     if (!other || n < kEnoughRows) return;
     throw fault(".quant_bias",
                 text("was made for the offset {}, but input_offset is {}", *other, offset));

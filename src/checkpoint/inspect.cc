@@ -35,6 +35,7 @@ std::vector<std::string> float_layers(const Rank& rank) {
     }
   }
   std::vector<std::string> names;
+  names.reserve(sorted.size());
   for (const auto& [key, name] : sorted) names.push_back(name);
   return names;
 }
@@ -65,8 +66,9 @@ Inspection Checkpoint::inspect() const {
   result.runtime = loading.runtime;
   result.flags = loading.flags;
   result.advice = loading.advice;
-  for (const Rank& rank : folder.ranks)
+  for (const Rank& rank : folder.ranks) {
     result.card_bytes.push_back(bytes_on_card(folder, as_stored(rank)));
+  }
   result.layers = layers();
   result.float_layers = float_layers(first);
   if (is_sparse(folder.quant_type)) result.outside_limits = outside_limits(first);

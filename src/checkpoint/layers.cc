@@ -33,7 +33,7 @@ bool looks_compressed(const Folder& folder, const Rank& rank, const StoredTensor
 
 /// Throws unless `info` is well formed and fits the weight's index.
 Shape shape_from_info(const StoredTensor& info, const StoredTensor& weight) {
-  const Shape shape = read_info(info.values(), weight.dtype);
+  Shape shape = read_info(info.values(), weight.dtype);
   try {
     check_index({weight.bytes, weight.index, shape[0], shape[1] * item_size(weight.dtype)});
   } catch (const Error& error) {

@@ -79,8 +79,9 @@ std::vector<std::string> nested_checkpoints(const Path& root) {
       }
       for (const std::string& name : names_in(folder)) {
         if (depth == kDeepest || queue.size() == kMostFolders) break;
-        if (name[0] != '.' && is_folder(folder / name))
+        if (name[0] != '.' && is_folder(folder / name)) {
           queue.emplace_back(folder / name, depth + 1);
+        }
       }
     } catch (const Error&) {
       continue;  // This is only a hint, so a folder that cannot be listed is passed over.

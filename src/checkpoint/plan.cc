@@ -54,7 +54,8 @@ class WeightsWriter {
     std::vector<Assembly> all = bands(tensor.values, kJobBytes);
     for (Assembly& band : all) {
       batch_bytes_ += band.size_in_bytes();
-      batch_.push_back({&tensor, std::move(band), &band == &all.back()});
+      const bool is_last = &band == &all.back();
+      batch_.push_back({&tensor, std::move(band), is_last});
       if (batch_bytes_ >= batch_limit_ || batch_.size() == kMostJobs) flush();
     }
   }

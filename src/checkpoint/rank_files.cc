@@ -158,8 +158,9 @@ class FileReader {
     for (const std::string& file : files_in(subfolder, is_weight_map)) {
       try_reading(file, [&](const Path& path) {
         const rapidjson::Document json = read_json_document(path);
-        if (!json.IsObject() || !json.HasMember("weight_map") || !json["weight_map"].IsObject())
+        if (!json.IsObject() || !json.HasMember("weight_map") || !json["weight_map"].IsObject()) {
           return;
+        }
         WeightMap& map = maps.emplace_back(WeightMap{file});
         for (const auto& entry : json["weight_map"].GetObject()) {
           if (!entry.value.IsString()) continue;

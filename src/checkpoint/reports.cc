@@ -148,8 +148,9 @@ std::string report(const Inspection& inspection) {
   add("flags", {inspection.flags});
   add("note", {inspection.advice});
   add("note", inspection.notes);
-  if (!inspection.faults.empty())
+  if (!inspection.faults.empty()) {
     add("faults", {text("{}, listed above", inspection.faults.size())});
+  }
   return all;
 }
 
@@ -173,8 +174,9 @@ std::string report(const Verification& verification) {
 
 std::string report(const Conversion& conversion) {
   std::vector<std::string> lines;
-  for (const auto& [tensor, why] : conversion.dropped)
+  for (const auto& [tensor, why] : conversion.dropped) {
     lines.push_back(text("dropped {}: {}", excerpt(tensor), why));
+  }
   std::map<std::string, Index> rounded;
   for (const auto& [tensor, type] : conversion.rounded) ++rounded[type];
   for (const auto& [type, count] : rounded) {
@@ -182,8 +184,9 @@ std::string report(const Conversion& conversion) {
   }
   for (const Fault& fault : conversion.cured) lines.push_back("cured " + report(fault));
   std::string all = prefixed("", lines);
-  for (const std::string& file : conversion.left_out)
+  for (const std::string& file : conversion.left_out) {
     all += text("not copied: {}\n", printable(file));
+  }
   for (const auto& [file, target] : conversion.links) {
     all += text("kept as a link: {} -> {}\n", printable(file), printable(target));
   }

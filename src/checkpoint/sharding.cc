@@ -24,8 +24,9 @@ Recipe recipe_for(const Whole& whole, const Description& description) {
     if (weight.dtype == Dtype::int8 || (recipe.is_half && weight.origin().is_layer)) {
       recipe.sparse.insert(module.name);
     }
-    if (whole.find(module.name + kOriginal + ".weight") != nullptr)
+    if (whole.find(module.name + kOriginal + ".weight") != nullptr) {
       recipe.smoothed.insert(module.name);
+    }
   }
   return recipe;
 }
@@ -146,8 +147,9 @@ void shard(const Whole& whole, const Rules& rules, int tp, const Options& option
     check_interrupt();
     std::vector<OutputTensor>& tensors = draft.ranks.emplace_back();
     for (const Slot& slot : map_rank(rules, {*whole.model, draft.config, recipe, rank, tp})) {
-      if (auto values = cutter.cut(slot))
+      if (auto values = cutter.cut(slot)) {
         tensors.push_back({slot.name, *std::move(values), slot.compressed});
+      }
     }
   }
   cutter.drop_the_rest();

@@ -60,8 +60,9 @@ inline std::string natural_key(const std::string& name) {
 /// Such as "a, b or c".
 inline std::string one_of(const std::vector<std::string>& words) {
   std::string list;
-  for (const std::string& word : words)
+  for (const std::string& word : words) {
     list += (list.empty() ? "" : &word == &words.back() ? " or " : ", ") + word;
+  }
   return list;
 }
 

@@ -14,8 +14,9 @@ namespace {
 
 const Assembly& find_tensor(const Whole& whole, const std::string& name) {
   const Assembly* values = whole.find(name);
-  if (values == nullptr)
+  if (values == nullptr) {
     fail(Status::invalid_param, "name: the model has no tensor \"{}\"", excerpt(name));
+  }
   return *values;
 }
 

@@ -104,8 +104,9 @@ class Comparer {
     const Config b = theirs_.folder.config.value_or(Config()).language();
     for (const char* key : {"num_attention_heads", "num_key_value_heads", "hidden_act",
                             "rms_norm_eps", "rope_theta", "rope_scaling", "rope_parameters"}) {
-      if (a.disagrees(b, key))
+      if (a.disagrees(b, key)) {
         ours_.findings.add({kConfigName, "", text("{}: differs from {}'s", key, shown_)});
+      }
     }
   }
 
@@ -185,8 +186,9 @@ Verification verify(const Folder& folder, const Folder* other, const Options& op
   Findings& findings = examination.findings;
   for (const Rank& rank : folder.ranks) {
     result.tensors += static_cast<Index>(rank.tensors.size());
-    for (const auto& [name, tensor] : rank.tensors)
+    for (const auto& [name, tensor] : rank.tensors) {
       result.blocks += scan(tensor, findings, options, meter);
+    }
   }
   check_samples(examination, options);
   check_repeats(examination, options);

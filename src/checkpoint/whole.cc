@@ -162,8 +162,9 @@ class Locator {
     const auto head = whole_.tensors.find(kHeadWeight);
     const Assembly* table = whole_.find(embedding);
     if (head == whole_.tensors.end()) {
-      if (table != nullptr || !whole_.damaged.insert(embedding).second || rules_.is_sharded())
+      if (table != nullptr || !whole_.damaged.insert(embedding).second || rules_.is_sharded()) {
         return;
+      }
       findings_.add_if_first({folder_.ranks.front().location, embedding, "is missing"});
     } else if (head->second.dtype != Dtype::float16) {
       findings_.add_if_first(head->second.origin().fault("is int8, but tied to the embedding"));
@@ -187,8 +188,9 @@ class Locator {
       const Assembly* smoothed = whole_.find(norm.name + end);
       const Assembly* original = whole_.find(norm.name + kOriginal + end);
       // A runtime keeps no original bias, but an original that equals the norm had the same one.
-      if (original == nullptr && smoothed != nullptr && is_twin)
+      if (original == nullptr && smoothed != nullptr && is_twin) {
         whole_.tensors[norm.name + kOriginal + end] = *smoothed;
+      }
       if (original == nullptr) continue;
       is_twin = rules_.is_sharded() && smoothed != nullptr && same_bytes(*smoothed, *original, {});
       if (smoothed == nullptr) {

@@ -46,7 +46,7 @@ files::Progress to_progress(nb::handle progress) {
 }
 
 /// For a tensor with memory of its own. A model's largest are worth not copying.
-PyNumpyArray take_over(files::Tensor tensor) {
+PyNumpyArray take_over(const files::Tensor& tensor) {
   const bool is_half = tensor.dtype() == files::Dtype::float16;
   if (!is_half && tensor.dtype() != files::Dtype::int8) return to_array(tensor);
   const nb::capsule owner(new files::Blob(tensor.bytes()),
@@ -135,8 +135,9 @@ PyNumpyArray model_tensor(const UnshardedModel& self, const PyStr& name, const P
 
 std::vector<std::pair<Index, Index>> model_shares(const UnshardedModel& self, const PyStr& layer) {
   std::vector<std::pair<Index, Index>> pairs;
-  for (const auto& [first, count] : self.column_shares(to_name("layer", layer)))
+  for (const auto& [first, count] : self.column_shares(to_name("layer", layer))) {
     pairs.emplace_back(first, count);
+  }
   return pairs;
 }
 

@@ -107,8 +107,9 @@ void bind_inspection(nb::module_& module) {
           [](const Inspection& self) {
             std::vector<std::tuple<std::string, Index, Index, std::string>> layers;
             layers.reserve(self.outside_limits.size());
-            for (const auto& [name, n, k, reason] : self.outside_limits)
+            for (const auto& [name, n, k, reason] : self.outside_limits) {
               layers.emplace_back(name, n, k, reason);
+            }
             return layers;
           },
           "(name, n, k, reason) for each shape that the operator's manual does not promise.")

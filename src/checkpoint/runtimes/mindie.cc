@@ -167,8 +167,9 @@ class Mindie final : public Rules {
     }
     if (is_qwen(model)) {
       auto objection = unless_even_kv_heads(model, tp);
-      if (!objection)
+      if (!objection) {
         objection = unless_divided({"intermediate_size", model.intermediate_size}, tp);
+      }
       if (objection) return Objection{objection->message, Objection::Weight::unloadable};
     }
     const bool splits_vision_heads = model.vision_heads % tp != 0;

@@ -55,8 +55,9 @@ class Unsharded final : public Rules {
     if (draft.model != nullptr) {
       description = only_for(draft.ranks[0], description);
       plan.config = draft.config;
-      if (draft.config.has("quantize"))
+      if (draft.config.has("quantize")) {
         plan.config = plan.config->with("quantize", lower_case(type));
+      }
     }
     description.set(kTypeKey, type);
     for (const OutputTensor& tensor : draft.ranks[0]) {
@@ -80,8 +81,9 @@ class Unsharded final : public Rules {
     Description description = all.without(
         [&](const std::string& key) { return names_a_tensor(key) && names.count(key) == 0; });
     for (const std::string& name : names) {
-      if (!description.has(name))
+      if (!description.has(name)) {
         description.set(name, contains(name, ".module.") ? kW8a8s : kFloat);
+      }
     }
     return description;
   }

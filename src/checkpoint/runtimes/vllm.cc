@@ -178,8 +178,9 @@ class VllmAscend final : public Vllm {
   }
 
   Loading loading(const std::string& type, int tp) const override {
-    if (type == kW8a8s)
+    if (type == kW8a8s) {
       return {"", "", "not compressed yet, so not W8A8SC; " + how_to_convert(type)};
+    }
     const std::string sharded = text("--load-format sharded_state --tensor-parallel-size {}", tp);
     const std::string only = "loads only in this runtime, at this tensor-parallel size";
     if (type != kW8a8sc) return {"vllm-ascend", sharded, only};
@@ -192,8 +193,9 @@ class VllmAscend final : public Vllm {
     plan.config = draft.config.without(kQuantizationConfig);
     Description& description = plan.descriptions[kDescriptionName] = draft.description;
     for (const std::string& key : description.labelled_keys()) {
-      if (ends_with(key, ".weight") && description.label(key) == kW8a8s)
+      if (ends_with(key, ".weight") && description.label(key) == kW8a8s) {
         description.set(key, kW8a8sc);
+      }
     }
     description.set(kTypeKey, kW8a8sc);
     description.set("version", "1.0.0");
@@ -226,8 +228,9 @@ class VllmAscend final : public Vllm {
       if (!has_scales || !ends_with(name, ".self_attn.o_proj.weight")) continue;
       for (const char* end : kAttentionScales) {
         const std::string scale = layer_of(layer) + ".attn." + end;
-        if (rank.find(scale) == nullptr)
+        if (rank.find(scale) == nullptr) {
           findings.add_if_first({rank.location, scale, "is missing"});
+        }
       }
     }
   }
