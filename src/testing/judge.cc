@@ -89,13 +89,13 @@ Judge::Judge(Int8View x, Int8View dense, Bias bias, DeqScales deq_scale, const O
 
 Judge::Judge(Int32View dots, Bias bias, DeqScales deq_scale, const Options& options)
     : Judge(dots.rows(), dots.cols(), bias, deq_scale, options) {
-  dots_.resize(m_ * n_);
+  dots_ = Buffer<std::int32_t>(m_ * n_);
   copy_matrix(dots, MatrixView<std::int32_t>(dots_.data(), m_, n_));
 }
 
 void Judge::multiply(Int8View x, Int8View dense) {
   check_x(x, n_, dense.cols(), options_.strict);
-  dots_.resize(m_ * n_);
+  dots_ = Buffer<std::int32_t>(m_ * n_);
   reference::accumulate(x, dense, {}, {dots_.data(), m_, n_}, {}, options_.threads);
 }
 
@@ -111,7 +111,7 @@ void Judge::for_each_output(int threads, Visit visit) const {
     const DefaultFloatMode mode;
     for (Index i = task * kOutputsPerTask; i < std::min(m_ * n_, (task + 1) * kOutputsPerTask);
          ++i) {
-      visit(i / n_, i % n_, dots_[i], bias_.empty() ? 0 : bias_[i % n_], worker);
+      visit(i / n_, i % n_, dots_.data()[i], bias_.empty() ? 0 : bias_[i % n_], worker);
     }
   });
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "linsparse/cases.h"
+#include "support/scratch.h"
 
 namespace linsparse::testing {
 
@@ -37,7 +38,7 @@ class Judge {
   Bias bias_;
   DeqScales deq_scale_;
   Options options_;
-  std::vector<std::int32_t> dots_;
+  Buffer<std::int32_t> dots_;
 };
 
 }  // namespace linsparse::testing
