@@ -73,7 +73,7 @@ def test_the_module_pair_is_the_norm(run, family, layout, norms):
         ("mindie", 2, {"family": "Llama", "attention_bias": True}),
         ("mindie", 2, {"family": "Qwen3", "attention_bias": True}),
         ("mindie", 2, {"family": "Llama", "floats": "k_proj|gate_proj"}),
-        ("mindie", 2, {"family": "Qwen3-VL", "floats": "v_proj|visual"}),
+        ("mindie", 4, {"family": "Qwen3-VL", "floats": "v_proj|visual"}),
         ("mindie", 4, {"family": "Llama", "intermediate_size": 601, "vocab_size": 69}),
         ("mindie", 3, {"family": "Llama", "num_key_value_heads": 4}),
         ("mindie", 4, {"family": "Llama", "hidden_size": 384, "num_attention_heads": 6}),

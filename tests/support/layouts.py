@@ -97,7 +97,7 @@ def cut_linear(text, name, tensor, rank, tp):
 
 
 def cut_and_fuse(model, tensors, rank, tp, qkv):
-    """Groups that mix float and quantised layers stay apart."""
+    """In a group that mixes float and quantised layers, each keeps a plain share of its rows."""
     cut = {n: cut_linear(model.text_config, n, t, rank, tp) for n, t in tensors.items()}
     for fused, layers in {qkv: "q k v", "gate_up_proj": "gate up"}.items():
         layers = [f"{layer}_proj" for layer in layers.split()]
@@ -107,6 +107,9 @@ def cut_and_fuse(model, tensors, rank, tp, qkv):
                 pieces = [cut.pop(f"{block}.{layer}.{part}") for layer in layers]
                 joined = pieces[0] if part.startswith("input_") else np.concatenate(pieces)
                 cut[f"{block}.{fused}.{part}"] = joined
+    for name in cut:
+        if re.search(r"\.[qkv]_proj\.(?!input_)", name):
+            cut[name] = share(tensors[name], rank, tp)
     return cut
 
 
