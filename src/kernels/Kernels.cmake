@@ -1,11 +1,15 @@
 # Each instruction set's files get its flags, and no other file does. They are optimised in every
-# build type, because they are written for a compiler that inlines and unrolls.
+# build type, because they are written for a compiler that inlines and unrolls. Sanitizers get less.
 function(linsparse_add_kernels)
   cmake_parse_arguments(PARSE_ARGV 0 arg "" "" "SOURCES;FLAGS")
   list(TRANSFORM arg_SOURCES PREPEND kernels/)
   target_sources(linsparse PRIVATE ${arg_SOURCES})
+  set(optimize -O3)
+  if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
+    set(optimize -O1 -DLINSPARSE_SANITIZED)
+  endif()
   set_source_files_properties(${arg_SOURCES} PROPERTIES
-    COMPILE_OPTIONS "-O3;-fno-lto;-ffp-contract=off;${arg_FLAGS}"
+    COMPILE_OPTIONS "${optimize};-fno-lto;-ffp-contract=off;${arg_FLAGS}"
     SKIP_UNITY_BUILD_INCLUSION ON
     SKIP_PRECOMPILE_HEADERS ON)
 endfunction()

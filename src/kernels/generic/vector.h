@@ -13,7 +13,11 @@
 #endif
 
 #define LINSPARSE_INLINE inline __attribute__((always_inline))
+#ifdef LINSPARSE_SANITIZED  // Instrumenting the unrolled kernels would take minutes.
+#define LINSPARSE_UNROLL
+#else
 #define LINSPARSE_UNROLL _Pragma("GCC unroll 32")
+#endif
 
 namespace linsparse::kernels {
 namespace {
