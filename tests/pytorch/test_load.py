@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import pytest
 from checkpoints import edit, make_model
+from harness import assert_same
 
 import linsparse
 
@@ -63,6 +64,19 @@ def test_a_hook_can_put_in_the_cards_values(tmp_path):
     torch.testing.assert_close(model(IDS).logits, expected)
 
 
+@pytest.mark.parametrize("number", [0, 1], ids=["int8", "float"])
+def test_a_split_layer_takes_any_shape_of_x(tmp_path, number):
+    source = make_model(**SMALL)
+    linsparse.Checkpoint(source.write(tmp_path / "a")).compress(tmp_path / "b", "vllm", 2)
+    linear = linsparse.torch.load(tmp_path / "b").model.layers[number].mlp.down_proj
+    x = torch.linspace(-1, 1, 6 * 280, requires_grad=True).view(6, 280)
+    y = linear(x)
+    assert torch.equal(linear(x.view(1, 2, 3, 280)), y.view(1, 2, 3, 96))
+    torch.testing.assert_close(linear(x[4]), y[4], atol=0.002, rtol=0)
+    if number == 1:
+        assert_same(linear.weight.numpy(), source.tensors[f"{linear.name}.weight"])
+
+
 def test_int8_layers_follow_set_num_threads_with_the_same_bits(tmp_path):
     linear = load(make_model(), tmp_path).model.layers[0].mlp.up_proj
     (layer,) = linear.layers
@@ -83,7 +97,7 @@ def test_a_float_layer_sums_in_float32_slab_by_slab(monkeypatch, rows, onednn):
     generator = torch.Generator().manual_seed(1)
     # Small integers, whose sums are exact in float32 but not in float16.
     x, weight = (torch.randint(0, 4, (n, 9000), generator=generator).half() for n in (rows, 150))
-    linear = linsparse.torch.FloatLinear("wide", [(0, 9000)], weight, None)
+    linear = linsparse.torch.FloatLinear("wide", torch.nn.Parameter(weight, False), None, [9000])
     assert torch.equal(linear(x), (x.double() @ weight.double().T).half())
 
 

@@ -8,7 +8,7 @@ import argparse
 import statistics
 import tempfile
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import torch
@@ -29,16 +29,20 @@ def load_models(layers: int, hidden: int) -> tuple[torch.nn.Module, torch.nn.Mod
         return linsparse.torch.load(folder), theirs.eval()
 
 
-def milliseconds(model: torch.nn.Module, tokens: int, seconds: float) -> float:
-    """The median of the passes that fit in `seconds`, after one to warm up."""
+def milliseconds(models: Sequence[torch.nn.Module], tokens: int, seconds: float) -> list[float]:
+    """Each model's median pass. They take turns, so that a slow spell of the machine hits both."""
     ids = torch.arange(tokens)[None] % VOCABULARY
-    model(ids)
-    times: list[float] = []
-    while sum(times) < seconds or len(times) < 3:
+
+    def time_pass(model: torch.nn.Module) -> float:
         start = time.perf_counter()
         model(ids)
-        times.append(time.perf_counter() - start)
-    return 1000 * statistics.median(times)
+        return 1000 * (time.perf_counter() - start)
+
+    rounds: list[list[float]] = []
+    end = time.perf_counter() + seconds
+    while time.perf_counter() < end or len(rounds) < 3:
+        rounds.append([time_pass(model) for model in models])
+    return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
 
 def print_row(cells: Iterable[object]) -> None:
@@ -51,7 +55,7 @@ def main() -> None:
     parser.add_argument("--hidden", type=int, default=2048, choices=(1024, 2048, 4096))
     parser.add_argument("--tokens", type=int, nargs="+", default=[1, 512])
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
-    parser.add_argument("--seconds", type=float, default=1, help="for each figure")
+    parser.add_argument("--seconds", type=float, default=2, help="at least, for each row")
     arguments = parser.parse_args()
 
     torch.set_grad_enabled(False)
@@ -60,7 +64,7 @@ def main() -> None:
     for tokens in arguments.tokens:
         for threads in arguments.threads:
             torch.set_num_threads(threads)
-            ours, theirs = (milliseconds(model, tokens, arguments.seconds) for model in models)
+            ours, theirs = milliseconds(models, tokens, arguments.seconds)
             print_row([tokens, threads, f"{ours:.1f}", f"{theirs:.1f}", f"{theirs / ours:.2f}"])
 
 

@@ -95,7 +95,7 @@ class _Weights:
         for name, module in list(model.named_modules()):
             if module is model.get_output_embeddings() and model.config.tie_word_embeddings:
                 embedding = model.get_input_embeddings().weight
-                module = FloatLinear(name, [(0, module.in_features)], embedding, None)
+                module = FloatLinear(name, embedding, None, [module.in_features])
             elif isinstance(module, nn.Linear):
                 module = self._linear(name, module)
             elif type(module).__name__.endswith("RMSNorm"):
@@ -113,13 +113,13 @@ class _Weights:
             self._fail(min(self._unused), f"{type(model).__name__} has no place for this tensor")
 
     def _linear(self, name: str, empty: nn.Linear) -> nn.Module:
-        shares = self._whole.column_shares(name)
+        widths = [count for _, count in self._whole.column_shares(name)]
         if not self._whole.is_quantized(name):
             weight = self._take(f"{name}.weight", empty.weight.shape)
-            return FloatLinear(name, shares, weight, self._take_bias(name, len(weight)))
+            return FloatLinear(name, weight, self._take_bias(name, len(weight)), widths)
         self._unused -= {f"{name}.{part}" for part in _INT8_PARTS + _FOLDED_PARTS}
-        layers = [self._whole.layer(name, i, **self._layer_options) for i in range(len(shares))]
-        linear = QuantizedLinear(name, shares, layers)
+        layers = [self._whole.layer(name, i, **self._layer_options) for i in range(len(widths))]
+        linear = QuantizedLinear(name, layers)
         found = (linear.out_features, linear.in_features)
         self._check_shape(f"{name}.weight", found, empty.weight.shape)
         return linear

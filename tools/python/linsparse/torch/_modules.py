@@ -32,19 +32,20 @@ def _checked(name: str, x: Tensor, y: Tensor) -> Tensor:
 class _Linear(nn.Module):
     """A layer whose ranks each multiply some columns, and add their float16 outputs in order."""
 
-    def __init__(self, name: str, shares: Sequence[tuple[int, int]], out_features: int) -> None:
+    def __init__(self, name: str, widths: list[int], out_features: int) -> None:
         super().__init__()
         self.name = name
-        self.columns = [slice(first, first + count) for first, count in shares]
-        self.in_features = sum(count for _, count in shares)
+        self.widths = widths
+        self.in_features = sum(widths)
         self.out_features = out_features
 
     def forward(self, x: Tensor) -> Tensor:
         _check_width(self.name, x, self.in_features)
         x = x.detach().half()
-        y = self._multiply(0, x[..., self.columns[0]])
-        for rank in range(1, len(self.columns)):
-            y += self._multiply(rank, x[..., self.columns[rank]])
+        shares = x.split_with_sizes(self.widths, -1)
+        y = self._multiply(0, shares[0])
+        for rank in range(1, len(shares)):
+            y += self._multiply(rank, shares[rank])
         return _checked(self.name, x, y)
 
     def _multiply(self, rank: int, x: Tensor) -> Tensor:
@@ -52,36 +53,44 @@ class _Linear(nn.Module):
 
     def extra_repr(self) -> str:
         sizes = f"in_features={self.in_features}, out_features={self.out_features}"
-        return f"{sizes}, ranks={len(self.columns)}"
+        return f"{sizes}, ranks={len(self.widths)}"
 
 
 class QuantizedLinear(_Linear):
-    """An int8 layer. `layers` holds a `linsparse.Layer` for each slice in `columns`."""
+    """An int8 layer. `layers` holds a `linsparse.Layer` for each rank's columns."""
 
-    def __init__(self, name: str, shares: Sequence[tuple[int, int]], layers: Sequence[Layer]):
-        super().__init__(name, shares, layers[0].n)
+    def __init__(self, name: str, layers: Sequence[Layer]) -> None:
+        super().__init__(name, [layer.k for layer in layers], layers[0].n)
         self.layers = layers
 
     def _multiply(self, rank: int, x: Tensor) -> Tensor:
+        if x.ndim not in (2, 3):
+            return self._multiply(rank, x.reshape(-1, x.shape[-1])).view(*x.shape[:-1], -1)
         try:
-            y = self.layers[rank](x.reshape(-1, x.shape[-1]), threads=torch.get_num_threads())
+            return self.layers[rank](x, threads=torch.get_num_threads())
         except Error as error:
             _fail(self.name, str(error), error.status)
-        return y.view(*x.shape[:-1], self.out_features)
 
 
 class FloatLinear(_Linear):
-    """A layer with a float16 `weight`, and a `bias` or None."""
+    """A float16 layer. `weights` holds each rank's columns, and `bias` may be None."""
 
     def __init__(
-        self, name: str, shares: Sequence[tuple[int, int]], weight: Tensor, bias: Tensor | None
+        self, name: str, weight: nn.Parameter, bias: Tensor | None, widths: list[int]
     ) -> None:
-        super().__init__(name, shares, len(weight))
-        self.weight = weight
+        super().__init__(name, widths, len(weight))
+        # Read where they lie, a matrix's columns would come at less than half the speed.
+        shares = [nn.Parameter(part.contiguous(), False) for part in weight.split(widths, 1)]
+        self.weights = nn.ParameterList(shares if len(shares) > 1 else [weight])
         self.bias = bias
 
+    @property
+    def weight(self) -> Tensor:
+        """The whole matrix: a copy, if it is split."""
+        return self.weights[0] if len(self.weights) == 1 else torch.cat(list(self.weights), 1)
+
     def _multiply(self, rank: int, x: Tensor) -> Tensor:
-        return product(x, self.weight[:, self.columns[rank]], self.bias if rank == 0 else None)
+        return product(x, self.weights[rank], self.bias if rank == 0 else None)
 
 
 class RMSNorm(nn.Module):
