@@ -58,8 +58,8 @@ struct StreamMode {
 constexpr StreamMode make_mode(std::uint8_t tag, int dictionary_size,
                                std::array<std::uint8_t, kSlots> runs) {
   StreamMode mode{tag, dictionary_size};
-  for (std::uint8_t slot = 0, entry = 1; entry < dictionary_size; ++slot) {
-    mode.entries[slot] = runs[slot] == 0 ? entry++ : 0;
+  for (int slot = 0, entry = 1; entry < dictionary_size; ++slot) {
+    mode.entries[slot] = static_cast<std::uint8_t>(runs[slot] == 0 ? entry++ : 0);
     mode.counts[slot] = runs[slot] == 0 ? 1 : runs[slot];
   }
   for (int slot = 0; slot < kSlots; ++slot) {

@@ -97,8 +97,8 @@ TEST_P(Compress, CutsPacketsAsAPlainEncoderDoes) {
     ASSERT_TRUE(read_index_entry(compressed.index, 0).coded);
     const auto stored = [&](int i) { return &compressed.weight.at(format::stored_offset(i)); };
 
-    std::vector<std::uint8_t> dictionary;
-    for (int i = 0; i < 36; ++i) dictionary.push_back(*stored(i < 2 ? i + 2 : i + 4));
+    std::vector<std::uint8_t> dictionary(36);
+    for (int i = 0; i < 36; ++i) dictionary[i] = *stored(i < 2 ? i + 2 : i + 4);
     std::vector<std::uint8_t> first_stream;
     for (Index byte = 0; byte < dense.size(); byte += byte % 64 == 63 ? 193 : 1) {
       first_stream.push_back(dense(byte / 32 % 48, byte / 32 / 48 * 32 + byte % 32));
