@@ -115,7 +115,8 @@ class Band {
   /// Moves to the first band or the next, if there is one.
   bool next() {
     first_ += panels_;
-    panels_ = whole_.panels - first_ >= Panels ? Panels : 1;
+    panels_ = Panels;
+    if (whole_.panels - first_ < Panels) panels_ = 1;
     return first_ < whole_.panels;
   }
 

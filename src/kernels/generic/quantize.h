@@ -11,6 +11,14 @@
 namespace linsparse::kernels {
 namespace {
 
+/// `store_bytes`, for where the compiler's own narrowing is good.
+struct PlainNarrowing {
+  static LINSPARSE_INLINE void store_bytes(std::int8_t* target, I32 values) {
+    using Bytes = std::int8_t __attribute__((vector_size(kInt32Lanes)));
+    store(target, __builtin_convertvector(values, Bytes));
+  }
+};
+
 /// Rounds to float16's 11 bits but keeps float32's range. That changes no result: what float16
 /// would overflow saturates anyway, and what it would make subnormal vanishes beside a half.
 LINSPARSE_INLINE F32 to_11_significant_bits(F32 values) {

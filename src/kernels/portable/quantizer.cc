@@ -5,7 +5,7 @@
 namespace linsparse::kernels {
 namespace {
 
-struct Convert {
+struct Convert : PlainNarrowing {
   static LINSPARSE_INLINE F32 to_floats(Halves halves) {
     const I32 bits = __builtin_convertvector(halves, I32);
     const I32 magnitude = bits & 0x7FFF;
@@ -14,11 +14,6 @@ struct Convert {
     const I32 infinite_exponent = (magnitude >= 0x7C00) & (255 << 23);
     return F32((magnitude < 0x400 ? subnormal : normal) | infinite_exponent |
                I32(U32(bits ^ magnitude) << 16));
-  }
-
-  static LINSPARSE_INLINE void store_bytes(std::int8_t* target, I32 values) {
-    using Bytes = std::int8_t __attribute__((vector_size(kInt32Lanes)));
-    store(target, __builtin_convertvector(values, Bytes));
   }
 };
 
