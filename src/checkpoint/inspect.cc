@@ -62,7 +62,13 @@ Inspection Checkpoint::inspect() const {
   Inspection result;
   static_cast<Summary&>(result) = summarise(check_headers(folder));
   result.architecture = folder.config.value_or(Config()).architecture();
-  const Loading loading = folder.rules().loading(folder.quant_type, folder.tp);
+  result.other_chip =
+      std::any_of(first.tensors.begin(), first.tensors.end(), [](const auto& entry) {
+        return ends_with(entry.first, ".deq_scale") && entry.second.dtype == Dtype::float32;
+      });
+  const Loading loading = result.other_chip && is_sparse(folder.quant_type)
+      ? Loading{"", "", "no runtime loads it on a 310P as it is; " + how_to_convert(folder.quant_type)}
+      : folder.rules().loading(folder.quant_type, folder.tp);
   result.runtime = loading.runtime;
   result.flags = loading.flags;
   result.advice = loading.advice;
@@ -72,10 +78,6 @@ Inspection Checkpoint::inspect() const {
   result.layers = layers();
   result.float_layers = float_layers(first);
   if (is_sparse(folder.quant_type)) result.outside_limits = outside_limits(first);
-  result.other_chip =
-      std::any_of(first.tensors.begin(), first.tensors.end(), [](const auto& entry) {
-        return ends_with(entry.first, ".deq_scale") && entry.second.dtype == Dtype::float32;
-      });
   return result;
 }
 
