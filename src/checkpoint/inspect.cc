@@ -66,9 +66,11 @@ Inspection Checkpoint::inspect() const {
       std::any_of(first.tensors.begin(), first.tensors.end(), [](const auto& entry) {
         return ends_with(entry.first, ".deq_scale") && entry.second.dtype == Dtype::float32;
       });
-  const Loading loading = result.other_chip && is_sparse(folder.quant_type)
-      ? Loading{"", "", "no runtime loads it on a 310P as it is; " + how_to_convert(folder.quant_type)}
-      : folder.rules().loading(folder.quant_type, folder.tp);
+  const Loading loading =
+      result.other_chip && is_sparse(folder.quant_type)
+          ? Loading{"", "",
+                    "no runtime loads it on a 310P as it is; " + how_to_convert(folder.quant_type)}
+          : folder.rules().loading(folder.quant_type, folder.tp);
   result.runtime = loading.runtime;
   result.flags = loading.flags;
   result.advice = loading.advice;

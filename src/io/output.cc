@@ -5,6 +5,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#ifdef __linux__
+#include <linux/magic.h>
+#include <sys/vfs.h>
+#endif
+
 #include <algorithm>
 #include <cstdio>
 #include <random>
@@ -48,6 +53,19 @@ Path real_target(const Path& path) {
     fail_at({path}, Status::invalid_file, "cannot write: it is a link to nothing");
   }
   return real;
+}
+
+// ext4 otherwise books each block as it is written, which takes a third of the time. Only advice:
+// if it fails, the write says why.
+void announce_write([[maybe_unused]] int descriptor, [[maybe_unused]] Index offset,
+                    [[maybe_unused]] Index size) {
+#ifdef __linux__
+  constexpr Index kWorthIt = Index{1} << 18;
+  struct statfs system {};
+  if (size >= kWorthIt && fstatfs(descriptor, &system) == 0 && system.f_type == EXT4_SUPER_MAGIC) {
+    fallocate(descriptor, 0, offset, size);
+  }
+#endif
 }
 
 // What a killed run left behind is no content.
@@ -120,6 +138,7 @@ void OutputFile::write(std::string_view characters) {
 
 void OutputFile::write_at(Index offset, Bytes bytes) {
   if (!temporary_) fail_at({name_}, Status::invalid_file, "expected a file, found a stream");
+  announce_write(descriptor_.get(), offset, bytes.size());
   write_all(descriptor_.get(), bytes, name_, [&](Index done, Index count) {
     return pwrite(descriptor_.get(), bytes.data() + done, count, offset + done);
   });

@@ -130,7 +130,7 @@ class Mindie final : public Rules {
       bias.need = has_bias ? Need::required : Need::never;
       if (group.is_int8) bias.filler = Filler::zeros;
     }
-    if (module.is_vision || module.kind == Kind::head) {
+    if (module.is_vision || module.kind != Kind::linear) {
       weight.compressed = false;
       if (group.is_int8) weight.objection = "must be float for MindIE";
     }
