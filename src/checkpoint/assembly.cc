@@ -144,7 +144,7 @@ std::vector<Assembly> bands(const Assembly& assembly, Index bytes) {
   std::vector<Assembly> result;
   const Window all = assembly.all();
   if (all.area() == 0) return result;
-  const Index strip_bytes = kBlockRows * all.cols * item_size(assembly.dtype);
+  const Index strip_bytes = kBlockRows * assembly.row_bytes();
   const Index height = std::max<Index>(1, bytes / strip_bytes) * kBlockRows;
   for (Index first = 0; first < all.rows; first += result.back().shape[0]) {
     const Index left = all.rows - first;
@@ -156,7 +156,7 @@ std::vector<Assembly> bands(const Assembly& assembly, Index bytes) {
 
 void read_into(const Assembly& band, std::uint8_t* data, const Options& options) {
   const Index item = item_size(band.dtype);
-  const ByteMatrix target(data, band.all().rows, band.all().cols * item);
+  const ByteMatrix target(data, band.all().rows, band.row_bytes());
   if (!band.is_covered()) std::memset(data, 0, target.rows() * target.cols());
   for (const Slice& slice : band.slices) {
     const Window& size = slice.source;

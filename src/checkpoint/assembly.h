@@ -37,6 +37,7 @@ struct Assembly {
 
   Window all() const { return extent(dtype, shape); }
   Index size_in_bytes() const { return byte_count(dtype, shape); }
+  Index row_bytes() const { return all().cols * item_size(dtype); }
   bool is_covered() const;
   Assembly as(Dtype other) const { return {other, shape, slices}; }
   /// A matrix of what lies in `window`.

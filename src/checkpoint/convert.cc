@@ -4,6 +4,7 @@
 #include "checkpoint/other_files.h"
 #include "checkpoint/sharding.h"
 #include "checkpoint/strings.h"
+#include "checkpoint/writer.h"
 #include "io/folders.h"
 #include "linsparse/printable.h"
 #include "support/text.h"
@@ -128,12 +129,10 @@ class Converter {
 
     OutputDirectory output(conversion_.target, others.folder_mode);
     copy_other_files(others, output, [&](Index bytes) { meter_.advance(bytes); });
-    for (const auto& [file, contents] : plan.weights) {
-      write_weights(contents, output.file(file), others.mode_of(weights), options_, meter_,
-                    [&, in = file](const OutputTensor& tensor, Index size) {
-                      count(rules, in, tensor, size);
-                    });
-    }
+    write_weights(plan, output, others.mode_of(weights), options_, meter_,
+                  [&](const auto& file, const auto& tensor, Index size) {
+                    count(rules, file, tensor, size);
+                  });
     // Last, so that even the hidden folder that a kill leaves has no description.
     if (plan.config) {
       write_file(output.file(kConfigName), plan.config->to_json(), others.mode_of({kConfigName}));

@@ -1,4 +1,4 @@
-// A checkpoint that is yet to be written, and the writing of its weights.
+// A checkpoint that is yet to be written.
 #pragma once
 
 #include <map>
@@ -9,7 +9,6 @@
 #include "checkpoint/assembly.h"
 #include "checkpoint/config.h"
 #include "checkpoint/description.h"
-#include "checkpoint/meter.h"
 #include "io/safetensors.h"
 
 namespace linsparse::files::checkpoint {
@@ -36,11 +35,7 @@ struct Plan {
                  const Metadata& metadata);
 };
 
-/// Takes each weight once it is compressed, and its size: one at a time, on any thread.
-using OnCompressed = std::function<void(const OutputTensor& tensor, Index size)>;
-
-/// Throws for a block that does not decode, and for a float that is not finite.
-void write_weights(const OutputWeights& weights, const Path& path, Permissions most,
-                   const Options& options, Meter& meter, const OnCompressed& on_compressed);
+/// Throws, naming it, for a weight that the format cannot hold.
+std::vector<PlannedTensor> header_of(const std::vector<OutputTensor>& tensors);
 
 }  // namespace linsparse::files::checkpoint
