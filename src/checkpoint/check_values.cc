@@ -70,6 +70,34 @@ std::vector<Repeat> usual_repeats(const Folder& folder) {
   return repeats;
 }
 
+void check_weights(Examination& examination, const Whole& model, const Options& options) {
+  const Folder& folder = examination.folder;
+  // Without a map, nothing tells a rank's padding from its share, and only rank 0 has `quant_bias`.
+  const bool may_be_padded = !folder.model && folder.tp > 1;
+  const bool has_biases = &model == &examination.wholes.front() && folder.ranks[0].number == 0;
+  std::vector<std::string> names;
+  for (const auto& [name, values] : model.tensors) {
+    // In some families, a norm's weight is added to 1, and may be zero.
+    const bool counts = folder.model || values.shape.size() > 1;
+    if (counts && ends_with(name, ".weight") && !model.is_unused(name)) names.push_back(name);
+  }
+  const auto tasks = static_cast<Index>(names.size());
+  std::vector<Findings> found(tasks);
+  parallel_for(tasks, thread_count(options.threads, tasks, 1e5 * tasks), [&](Index task, int) {
+    const std::string& name = names[task];
+    found[task].attempt([&] {
+      const Window zeros =
+          check_zeros(name, model.tensors.at(name), may_be_padded, found[task], options);
+      if (has_biases) check_folding(model, layer_of(name), zeros, found[task], options);
+    });
+  });
+  Findings& findings = examination.findings;
+  for (const Findings& each : found) {
+    for (const Fault& fault : each.faults()) findings.add_if_first(fault);
+    findings.notes.insert(findings.notes.end(), each.notes.begin(), each.notes.end());
+  }
+}
+
 }  // namespace
 
 void check_options(const Options& options) {
@@ -85,24 +113,7 @@ void check_samples(Examination& examination, const Options& options) {
       findings.attempt([&] { check_tensor(rank, entry.second, options); });
     }
   }
-  // Without a map, nothing tells a rank's padding from its share.
-  const bool may_be_padded = !examination.folder.model && examination.folder.tp > 1;
-  for (const Whole& model : examination.wholes) {
-    // Other ranks' shares have no `quant_bias` of their own.
-    const bool has_biases =
-        &model == &examination.wholes.front() && examination.folder.ranks[0].number == 0;
-    for (const auto& entry : model.tensors) {
-      const Assembly& values = entry.second;
-      // In some families, a norm's weight is added to 1.
-      const bool is_weight =
-          ends_with(entry.first, ".weight") && (model.model != nullptr || values.shape.size() > 1);
-      if (!is_weight || model.is_unused(entry.first)) continue;
-      findings.attempt([&] {
-        const Window zeros = check_zeros(entry.first, values, may_be_padded, findings, options);
-        if (has_biases) check_folding(model, layer_of(entry.first), zeros, findings, options);
-      });
-    }
-  }
+  for (const Whole& model : examination.wholes) check_weights(examination, model, options);
 }
 
 void check_repeats(Examination& examination, const Options& options) {

@@ -87,28 +87,35 @@ class BandWriter {
 
   void flush() {
     due_ = 0;
-    const auto jobs = static_cast<Index>(batch_.size());
-    parallel_for(jobs, thread_count(threads_, jobs, batch_bytes_), [&](Index number, int) {
-      make(batch_[number]);
-      std::unique_lock lock(mutex_);
-      batch_[number].is_made = true;
-      // A job stays due until it is stored, so only one thread at a time gets here.
-      for (; number == due_ && number < jobs && batch_[number].is_made; number = ++due_) {
-        lock.unlock();
-        store(batch_[number]);
-        lock.lock();
-      }
+    const auto tasks = static_cast<Index>(batch_.size()) + 1;
+    parallel_for(tasks, thread_count(threads_, tasks, batch_bytes_), [&](Index task, int) {
+      // Dropping the last batch's pages takes long enough to be a task among the others.
+      task == 0 ? drop_pages() : run(task - 1);
     });
-    std::set<const StoredTensor*> sources;
     for (const Job& job : batch_) {
-      for (const Slice& slice : job.band.slices) sources.insert(slice.tensor);
+      for (const Slice& slice : job.band.slices) fetched_.insert(slice.tensor);
     }
-    for (const StoredTensor* source : sources) source->bytes.drop_pages();
     batch_.clear();
     meter_.advance(std::exchange(batch_bytes_, 0));
   }
 
+  void drop_pages() {
+    for (const StoredTensor* source : std::exchange(fetched_, {})) source->bytes.drop_pages();
+  }
+
  private:
+  void run(std::size_t number) {
+    make(batch_[number]);
+    std::unique_lock lock(mutex_);
+    batch_[number].is_made = true;
+    // A job stays due until it is stored, so only one thread at a time gets here.
+    for (; number == due_ && number < batch_.size() && batch_[number].is_made; number = ++due_) {
+      lock.unlock();
+      store(batch_[number]);
+      lock.lock();
+    }
+  }
+
   /// Fresh memory would cost a page fault for each page, and be in no cache.
   std::vector<std::uint8_t> take_room(Index size) {
     std::vector<std::uint8_t> room;
@@ -170,7 +177,8 @@ class BandWriter {
   Index batch_bytes_ = 0;
   std::mutex mutex_;
   std::vector<std::vector<std::uint8_t>> spare_rooms_;
-  Index due_ = 0;
+  std::size_t due_ = 0;
+  std::set<const StoredTensor*> fetched_;
 };
 
 }  // namespace
@@ -197,6 +205,7 @@ void write_weights(const Plan& plan, OutputDirectory& output, Permissions most,
     writer.flush();
     for (OpenFile& file : files) file.writer.commit();
   }
+  writer.drop_pages();
 }
 
 }  // namespace linsparse::files::checkpoint
