@@ -178,6 +178,8 @@ def test_faults_that_a_card_would_run_are_evaluated_and_reported(run, tmp_path):
         ("--window 1", "expected at least 2"),
         ("--prompt=", "--prompt: expected 1 or more tokens"),
         ("--prompt a --new-tokens 256", "the model's 256 positions"),
+        ("--prompt \udcff", "--prompt: "),
+        ("--threads 100000", "threads: expected"),
         ("--numerics exact", "exact"),
         ("--chart chart.svg", "needs --against"),
         ("--against float --chart chart.doc", "ends in .svg"),

@@ -125,6 +125,16 @@ def test_overflow_is_named_where_it_begins(tmp_path):
         load(source, tmp_path)(IDS)
 
 
+def test_an_int8_layer_overflows_as_its_numerics_say(tmp_path):
+    source, name = make_model(**SMALL), "model.layers.0.mlp.down_proj"
+    source.tensors[f"{name}.deq_scale"][:] = np.float32(1e4).view(np.uint32)
+    for numerics, largest in {"documented": 65504, "ieee": np.inf}.items():
+        model = load(source, tmp_path, numerics=numerics)
+        assert model.get_submodule(name)(torch.ones(280)).max() == largest
+    with pytest.raises(linsparse.Error, match=r"^model.layers.1.input_layernorm: .* overflowed"):
+        model(IDS)
+
+
 @pytest.mark.parametrize("module", ["input_layernorm", "mlp.up_proj", "mlp.down_proj"])
 def test_a_module_refuses_nan_and_a_wrong_width(tmp_path, module):
     name = f"model.layers.1.{module}"

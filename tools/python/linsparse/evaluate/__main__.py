@@ -118,6 +118,9 @@ def main(words: list[str] | None = None) -> int:
     except (Error, OSError, ImportError) as error:
         print(f"linsparse.evaluate: {error}", file=sys.stderr)
         return 2
+    except MemoryError:
+        print("linsparse.evaluate: out of memory", file=sys.stderr)
+        return 2
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     return 0

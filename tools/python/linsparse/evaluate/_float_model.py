@@ -32,7 +32,7 @@ def load_float_model(source: str, quantized: PreTrainedModel) -> PreTrainedModel
         config = AutoConfig.for_model(**json.loads(Path(source, "config.json").read_bytes()))
     if any(Path(source).glob("quant_model_description*")) or hasattr(config, "quantization_config"):
         raise Error(f"{source}: expected a float model, found a quantised one")
-    for key in ("model_type", "vocab_size", "hidden_size", "num_hidden_layers"):
+    for key in ("model_type", "vocab_size", "hidden_size", "head_dim", "num_hidden_layers"):
         found, expected = (
             getattr(c.get_text_config(), key, None) for c in (config, quantized.config)
         )

@@ -20,17 +20,18 @@ DEFAULT_WINDOW = 512
 
 @torch.inference_mode()
 def evaluate(arguments: Namespace, text: str, numerics: Numerics) -> dict[str, Any]:
-    if arguments.threads:
-        torch.set_num_threads(arguments.threads)
     print(f"Checking and loading {arguments.checkpoint}", file=sys.stderr)
     # What `load` accepts in spite of these runs as it would on a card, so its harm can be measured.
-    faults = [str(fault) for fault in Checkpoint(arguments.checkpoint).verify().faults]
+    faults = Checkpoint(arguments.checkpoint).verify(threads=arguments.threads).faults
+    if arguments.threads:
+        torch.set_num_threads(arguments.threads)
     model = linsparse.torch.load(arguments.checkpoint, numerics=numerics, runtime=arguments.runtime)
     tokenizer = load_tokenizer(arguments.checkpoint, model.config)
     sizes = model.config.get_text_config()
 
-    def encode(source: object, text: str, least: int) -> torch.Tensor:
-        ids = torch.tensor([tokenizer.encode(text, verbose=False)])
+    def encode(source: Path | str, text: str, least: int) -> torch.Tensor:
+        with reading(source):
+            ids = torch.tensor([tokenizer.encode(text, verbose=False)])
         if ids.numel() < least:
             raise Error(f"{source}: expected {least} or more tokens, found {ids.numel()}")
         if ids.max() >= sizes.vocab_size:
@@ -45,7 +46,7 @@ def evaluate(arguments: Namespace, text: str, numerics: Numerics) -> dict[str, A
     if prompt is not None:
         check_length("--prompt with --new-tokens", prompt.numel() + arguments.new_tokens, sizes)
     report: dict[str, Any] = {
-        "faults": faults,
+        "faults": [str(fault) for fault in faults],
         "tokens_in_text": whole_text.numel(),
         "tokens": ids.numel(),
         "window": window,

@@ -21,7 +21,7 @@ def _check_width(name: str, x: Tensor, width: int) -> None:
 
 
 def _checked(name: str, x: Tensor, y: Tensor) -> Tensor:
-    """Stops at the first module to spoil a value, as NaN logits would not say where it began."""
+    """Stops where a value is spoilt, as NaN logits would not say where it began."""
     if math.isfinite(y.sum(dtype=torch.float32).item()):  # Far quicker than `isfinite().all()`.
         return y
     if x.isfinite().all():
@@ -41,12 +41,13 @@ class _Linear(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         _check_width(self.name, x, self.in_features)
-        x = x.detach().half()
-        shares = x.split_with_sizes(self.widths, -1)
+        if x.requires_grad or x.dtype != torch.float16:
+            x = x.detach().half()
+        shares = x.split(self.widths, -1) if len(self.widths) > 1 else [x]
         y = self._multiply(0, shares[0])
         for rank in range(1, len(shares)):
             y += self._multiply(rank, shares[rank])
-        return _checked(self.name, x, y)
+        return y
 
     def _multiply(self, rank: int, x: Tensor) -> Tensor:
         raise NotImplementedError
@@ -57,7 +58,10 @@ class _Linear(nn.Module):
 
 
 class QuantizedLinear(_Linear):
-    """An int8 layer. `layers` holds a `linsparse.Layer` for each rank's columns."""
+    """An int8 layer. `layers` holds a `linsparse.Layer` for each rank's columns.
+
+    Where the numerics give infinity, so does it.
+    """
 
     def __init__(self, name: str, layers: Sequence[Layer]) -> None:
         super().__init__(name, [layer.k for layer in layers], layers[0].n)
@@ -89,6 +93,9 @@ class FloatLinear(_Linear):
         """The whole matrix: a copy, if it is split."""
         return self.weights[0] if len(self.weights) == 1 else torch.cat(list(self.weights), 1)
 
+    def forward(self, x: Tensor) -> Tensor:
+        return _checked(self.name, x, super().forward(x))
+
     def _multiply(self, rank: int, x: Tensor) -> Tensor:
         return product(x, self.weights[rank], self.bias if rank == 0 else None)
 
@@ -105,7 +112,7 @@ class RMSNorm(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         _check_width(self.name, x, len(self.weight))
-        y = torch.rms_norm(x.float(), self.weight.shape, self.weight.float(), self.eps)
+        y = torch.rms_norm(x.float(), x.shape[-1:], eps=self.eps).mul_(self.weight)
         if self.bias is not None:
             y += self.bias
         return _checked(self.name, x, y.half())
