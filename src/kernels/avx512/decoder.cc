@@ -19,7 +19,6 @@ class CompressingBatch {
     constexpr Segment kFlips = {0, 2, 0, 0, 0, 1, 1, 1, 0, 0, 1, 1, 1, 1, 1, 1};
     U8 rows[8] = {};
     U8 layout[8] = {};
-    U8 highest_step = {};
     const auto use = [&](int position, I8 step, U8 value) __attribute__((always_inline)) {
       values_.add(position, value, rows);
       U8& copies = layout[position / 4];
@@ -27,10 +26,8 @@ class CompressingBatch {
       if (position % 4 == 0) copies = is_last ? U8{} + 1 : U8{} + 0b01'01'01'01;
       copies ^= lookup16(kFlips << position % 4 * 2, step);
       if (position % 2 == 1) copies = now(copies);
-      highest_step = now(max(highest_step, U8(step)));
     };
-    parse_packets(pieces, table_, use);
-    layout[7] = U8(highest_step >= kEndStep);
+    layout[7] = parse_packets(pieces, table_, use);
     store_by_packet(layout, layouts_);
   }
 

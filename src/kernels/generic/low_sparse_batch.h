@@ -21,7 +21,6 @@ class LowSparseBatch {
     constexpr std::uint8_t kPowersOf3[] = {1, 3, 9, 27, 81};
     U8 values[8] = {};
     U8 layout[8] = {};
-    U8 highest_step = {};
     const auto use = [&](int position, I8 step, U8 value) __attribute__((always_inline)) {
       const int group = position / kGroupDigits;
       const int place = position % kGroupDigits;
@@ -40,10 +39,8 @@ class LowSparseBatch {
       }
       values[place] = value;
       if (place == kGroupDigits - 1) store_by_packet(values, values_[group]);
-      highest_step = now(max(highest_step, U8(step)));
     };
-    parse_packets(pieces, table_, use);
-    layout[7] = U8(highest_step >= kEndStep);
+    layout[7] = parse_packets(pieces, table_, use);
     store_by_packet(layout, layouts_);
   }
 

@@ -96,8 +96,9 @@ LINSPARSE_INLINE I8 stored_digit(const U8 (&bytes)[8], int position) {
 
 /// Calls `use(position, step, value)` for each of the 21 digit positions of the batch at `pieces`.
 /// A value is meaningful where a code ends. A literal ends with the step of one of slots 13–20.
+/// Returns all ones for the packets that hold slot 37 or 38.
 template <class Use>
-LINSPARSE_INLINE void parse_packets(const std::uint8_t* pieces, const Table48& table, Use use) {
+LINSPARSE_INLINE U8 parse_packets(const std::uint8_t* pieces, const Table48& table, Use use) {
   U8 bytes[8];
   LINSPARSE_UNROLL
   for (int i = 0; i < 8; ++i) {
@@ -119,14 +120,19 @@ LINSPARSE_INLINE void parse_packets(const std::uint8_t* pieces, const Table48& t
   }
   asm volatile("" : "+m"(steps));  // Or compilers mix in the work that follows, and spill more.
 
-  // Most batches of real weights hold no literal, whose state alone is odd.
   const Table48 values = table;
+  U8 highest_step = {};
+  const auto finish = [&](int position, U8 value) __attribute__((always_inline)) {
+    use(position, steps[position], value);
+    highest_step = now(max(highest_step, U8(steps[position])));
+  };
+  // Most batches of real weights hold no literal, whose state alone is odd.
   if (bits_above(all_states & 1, 0) == 0) {
     LINSPARSE_UNROLL
     for (int position = 0; position < kPacketDigits; ++position) {
-      use(position, steps[position], lookup48(values, steps[position]));
+      finish(position, lookup48(values, steps[position]));
     }
-    return;
+    return U8(highest_step >= kEndStep);
   }
   asm("" : "+m"(bytes), "+m"(steps));  // Or they hoist what the branches have in common.
   constexpr Segment kDigits = {0, 4, 2, 6, 1, 5, 3, 7};
@@ -136,8 +142,9 @@ LINSPARSE_INLINE void parse_packets(const std::uint8_t* pieces, const Table48& t
     const U8 digit = lookup16(kDigits, stored_digit(bytes, position));
     last_8_bits = (shift_left(last_8_bits, 3) & 0xF8) | digit;
     const I8 ends_literal = position < 3 ? I8{} : steps[position - 2] >= kFirstLiteralStep;
-    use(position, steps[position], ends_literal ? last_8_bits : lookup48(values, steps[position]));
+    finish(position, ends_literal ? last_8_bits : lookup48(values, steps[position]));
   }
+  return U8(highest_step >= kEndStep);
 }
 
 }  // namespace
