@@ -43,7 +43,7 @@ class Worker {
 
   void allocate(int most_rows) {
     constexpr Index kWord = sizeof(std::int32_t);
-    const Index rows = round_up(most_rows, kernels::kGroupRows);
+    const Index rows = round_up(most_rows, kernels::kRowPadding);
     const Index sum_bytes = rows * kSumStride * kWord;
     const Index scratch_bytes = std::max<Index>(sum_bytes, kernels::kLeastScratchBytes);
     memory_ = Buffer<std::uint8_t>(Index{sizeof(State)} + scratch_bytes + sum_bytes + rows * kWord);
@@ -95,11 +95,13 @@ void multiply_band(const Activations& x, Index first_row, Index rows, const Tile
   const Plan plan(grid, rows, threads);
   const PackedX packed(x, first_row, rows, *weights.kernels().multiplier, threads);
 
-  std::vector<Worker> workers(threads);
+  Worker first_worker;  // Apart, so that one thread allocates no vector.
+  std::vector<Worker> other_workers(threads - 1);
   std::vector<SharedSums> shared(plan.splits() > 1 ? plan.output_parts() : 0);
-  parallel_for(plan.tasks(), threads, [&](Index number, int worker) {
+  parallel_for(plan.tasks(), threads, [&](Index number, int place) {
+    Worker& worker = place == 0 ? first_worker : other_workers[place - 1];
     const Task task = plan.task(number);
-    std::int32_t* const sums = workers[worker].run(task, plan.rows_per_task(), packed, weights);
+    std::int32_t* const sums = worker.run(task, plan.rows_per_task(), packed, weights);
     if (shared.empty() ||
         shared[task.output_part].add(sums, Index{task.rows} * kSumStride, plan.splits())) {
       finish({task.strip, first_row + task.first_row, task.rows, sums});
@@ -110,6 +112,7 @@ void multiply_band(const Activations& x, Index first_row, Index rows, const Tile
 }  // namespace
 
 void multiply(const Activations& x, const TileSource& weights, int threads, const Finish& finish) {
+  if (x.rows() <= Plan::kMaxRows) return multiply_band(x, 0, x.rows(), weights, threads, finish);
   const Index most_rows =
       std::max<Index>(Plan::kMaxRows, kBandBytes / round_up(x.cols(), format::kBlockCols));
   const Index band = ceil_div(x.rows(), ceil_div(x.rows(), most_rows));

@@ -13,7 +13,9 @@ constexpr Index kFewestRows = 32;
 
 // Strips come first, since they share nothing. If they are too few, they are split along k, which
 // costs only an addition of sums. Rows are split last, since each group decodes the weights again.
-Plan::Plan(const format::Grid& grid, Index rows, int threads) : grid_(grid), rows_(rows) {
+Plan::Plan(const format::Grid& grid, Index rows, int threads)
+    : grid_(grid), rows_(rows), rows_per_task_(static_cast<int>(rows)) {
+  if (threads == 1 && rows <= kMaxRows) return;  // A small call would feel the divisions.
   const Index wanted = threads == 1 ? 1 : kTasksPerThread * threads;
   const Index groups = std::max(ceil_div(rows, kMaxRows),
                                 std::min(ceil_div(wanted, grid.blocks()), rows / kFewestRows));

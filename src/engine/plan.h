@@ -36,8 +36,8 @@ class Plan {
   format::Grid grid_;
   Index rows_;
   int rows_per_task_;
-  Index row_groups_;
-  Index splits_;
+  Index row_groups_ = 1;
+  Index splits_ = 1;
 };
 
 }  // namespace linsparse::engine

@@ -48,8 +48,9 @@ static constexpr Tile make_tile(const std::uint8_t* lines, int panels, int cols,
   return {lines, nullptr, panel_bytes, Field(panels), Field(cols), Field(bits), 0};
 }
 
-/// Rows of x and of the sums must have room for whole groups, whose other rows count for nothing.
-constexpr int kGroupRows = 8;
+/// Kernels take rows in groups, so whatever is indexed by a row of x needs room for a multiple of
+/// this many. The extra rows count for nothing.
+constexpr int kRowPadding = 16;
 
 /// The columns of x that meet one tile, padded with zeros to a multiple of 64.
 struct XSlice {

@@ -13,6 +13,7 @@
 namespace linsparse::kernels {
 namespace {
 
+constexpr int kGroupRows = 8;
 constexpr int kGroupSums = kSumStride * kGroupRows;
 constexpr int kGroupValues = format::kBlockCols * kGroupRows;
 

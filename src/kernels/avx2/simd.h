@@ -21,6 +21,8 @@ LINSPARSE_INLINE U8 load_segments(const void* source, int near, int /*far*/) {
   return U8(load_two_segments(source, near));
 }
 
+LINSPARSE_INLINE U64 sums_of_8(U8 bytes) { return U64(_mm256_sad_epu8(Raw(bytes), Raw{})); }
+
 LINSPARSE_INLINE std::uint64_t bits_above(U8 bytes, std::uint8_t limit) {
   return ~static_cast<std::uint32_t>(_mm256_movemask_epi8(Raw(bytes <= limit)));
 }

@@ -43,6 +43,6 @@ constexpr Multiplier kAvx512Multiplier = make_multiplier<DotLines<Dot>>();
 // AMD's cores have four vector units, of which two multiply. The others unfold for nothing, while
 // storing a wide tile holds up the products. Intel's cores have two units for 512 bits.
 constexpr Multiplier kAvx512MultiplierForAmd =
-    make_multiplier<DotLines<Dot, /*WidenFromRows=*/128>>();
+    make_multiplier<DotLines<Dot, /*SpareUnits=*/true>>();
 
 }  // namespace linsparse::kernels

@@ -33,6 +33,8 @@ LINSPARSE_INLINE U8 load_segments(const void* source, int near, int far) {
               load_two_segments(static_cast<const char*>(source) + far, near));
 }
 
+LINSPARSE_INLINE U64 sums_of_8(U8 bytes) { return U64(_mm512_sad_epu8(Raw(bytes), Raw{})); }
+
 LINSPARSE_INLINE std::uint64_t bits_above(U8 bytes, std::uint8_t limit) {
   return _mm512_cmpgt_epu8_mask(Raw(bytes), Raw(U8{} + limit));
 }

@@ -58,8 +58,8 @@ struct DotKernel {
   }
 };
 
-/// From `WidenFromRows` rows of x on, it pays to make a wide tile first.
-template <class Dot, int WidenFromRows = 9>
+/// With `SpareUnits`, the CPU unfolds lines on vector units that dot products leave idle.
+template <class Dot, bool SpareUnits = false>
 struct DotLines {
   static constexpr int kWideOffset = Dot::kWideOffset;
   static constexpr int kBandPanels = Dot::kVectors / kLineVectors;
@@ -69,12 +69,19 @@ struct DotLines {
   template <int Bits>
   static void multiply(const Tile& tile, const XSlice& x, Work& work, Lookahead lookahead) {
     if constexpr (Bits != kWideBits) {
-      if (x.rows >= WidenFromRows) return multiply_widened<Bits>(tile, x, work, lookahead);
-      // The overlay costs about as much as 48 single products, and 2 more for each row of x.
-      if (x.rows > 1 && tile.outlier_count * x.rows > 48 + 2 * x.rows)
+      // Counted in products of one outlier and one row, widening costs about 256, and the overlay
+      // 48 and 2 more for each row.
+      const int products = tile.outlier_count * x.rows;
+      if (SpareUnits ? x.rows >= 128 && products > 256 : x.rows > 8) {
+        return multiply_widened<Bits>(tile, x, work, lookahead);
+      }
+      if (x.rows > 1 && products > 48 + 2 * x.rows) {
         return multiply_overlaid<Bits>(tile, x, work, lookahead);
+      }
     }
     add_excess(Bits == kWideBits ? kWideOffset : kCodeOffset<Bits>, x, work);
+    if (tile.outlier_count == 0)
+      return multiply_lines<DotKernel<Dot, Bits>>(tile, x, work, 0, lookahead);
     const OutlierCursor outliers(tile, x.rows, lookahead);
     multiply_lines<DotKernel<Dot, Bits>>(tile, x, work, 0, lookahead);
     multiply_each(outliers, x, work.sums);
@@ -82,16 +89,16 @@ struct DotLines {
 
   static void multiply_once(const DecodedBlock& block, const XSlice& x, Work& work,
                             TileRoom& room) {
-    constexpr int kPackFromRows = 25;
-    if (x.rows < min(WidenFromRows, kPackFromRows)) return multiply_streams<Dot>(block, x, work);
+    constexpr int kPackFromRows = SpareUnits ? 25 : 9;
+    if (x.rows < kPackFromRows) return multiply_streams<Dot>(block, x, work);
     multiply<kWideBits>(pack<kWideOffset>(block, room), x, work, {});
   }
 
   /// The overlay turns codes into a wide tile's bytes. It is the same everywhere but at the
   /// outliers, so each of those costs two stores, however many rows x has.
   template <int Bits>
-  static void multiply_overlaid(const Tile& tile, const XSlice& x, Work& work,
-                                Lookahead lookahead) {
+  __attribute__((noinline)) static void multiply_overlaid(const Tile& tile, const XSlice& x,
+                                                          Work& work, Lookahead lookahead) {
     constexpr auto kBackground = static_cast<std::uint8_t>(kWideOffset - kCodeOffset<Bits>);
     std::uint8_t* const overlay = work.scratch;
     if (work.scratch_state != Bits) __builtin_memset(overlay, kBackground, kBandBytes);
@@ -108,7 +115,8 @@ struct DotLines {
   }
 
   template <int Bits>
-  static void multiply_widened(const Tile& tile, const XSlice& x, Work& work, Lookahead lookahead) {
+  __attribute__((noinline)) static void multiply_widened(const Tile& tile, const XSlice& x,
+                                                         Work& work, Lookahead lookahead) {
     add_excess(kWideOffset, x, work);
     OutlierCursor outliers(tile, x.rows, lookahead);
     for (Band<kBandPanels> band(tile, lookahead); band.next();) {

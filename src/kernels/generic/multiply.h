@@ -71,8 +71,8 @@ __attribute__((noinline)) void multiply_lines(const Tile& tile, const XSlice& x,
   const int across = (vectors + Kernel::kVectors - 1) / Kernel::kVectors;
   Prefetcher prefetcher(lookahead, down * across * slabs);
   // Rows are dealt evenly, since a last patch of one or two would run far below the peak.
-  const int least_rows = x.rows / down;
-  const int taller_patches = x.rows % down;
+  const int least_rows = down == 1 ? x.rows : x.rows / down;
+  const int taller_patches = x.rows - least_rows * down;
 
   for (int v = 0; v < vectors;) {
     const bool is_whole = Kernel::kVectors <= kLineVectors || vectors - v >= Kernel::kVectors;
@@ -98,11 +98,13 @@ __attribute__((noinline)) void multiply_lines(const Tile& tile, const XSlice& x,
 
 /// Lines that hold w + offset give sums that are too large by offset · Σx.
 LINSPARSE_INLINE void add_excess(int offset, const XSlice& x, const Work& work) {
-  const int rows = x.rows;
-  std::uint32_t* __restrict const excess = work.excess;
-  const std::uint32_t kept = work.is_first ? 0 : ~0U;
-  for (int row = 0; row < rows; ++row)
-    excess[row] = (excess[row] & kept) + offset * x.row_sums[row];
+  const U32 kept = U32{} - (work.is_first ? 0 : 1);
+  int row = 0;
+  do {
+    store(work.excess + row,
+          (load<U32>(work.excess + row) & kept) + load<U32>(x.row_sums + row) * offset);
+    row += kInt32Lanes;
+  } while (row < x.rows);
 }
 
 /// Steps through a tile's panels, `Panels` at a time, or one by one where fewer are left.

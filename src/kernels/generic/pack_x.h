@@ -18,17 +18,18 @@ inline void pack_x(const std::int8_t* source, std::ptrdiff_t stride, int rows, i
       __builtin_memset(values + cols, 0, padded_cols - cols);
       from = values;
     }
-    I16 sums = {};  // Just wide enough for 256 values.
+    U64 sums = {};  // Of value + 128.
     LINSPARSE_UNROLL
     for (int col = 0; col < format::kBlockCols; col += kVectorBytes) {
       if (col == padded_cols) break;
-      const U16 pairs = load<U16>(from + col);
-      store(values + col, pairs);
-      sums += (I16(pairs << 8) >> 8) + (I16(pairs) >> 8);
+      const U8 bytes = load<U8>(from + col);
+      store(values + col, bytes);
+      sums += sums_of_8(bytes ^ 0x80);
     }
-    std::int16_t total = 0;
-    for (int lane = 0; lane < kVectorBytes / 2; ++lane) total += sums[lane];
-    row_sums[row] = total;
+    std::uint64_t total = 0;
+#pragma GCC unroll 1  // Or GCC takes the lanes out one by one.
+    for (int lane = 0; lane < kVectorBytes / 8; ++lane) total += sums[lane];
+    row_sums[row] = static_cast<int>(total) - 128 * padded_cols;
   }
 }
 

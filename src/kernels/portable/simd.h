@@ -28,6 +28,13 @@ LINSPARSE_INLINE U8 load_segments(const void* source, int /*near*/, int /*far*/)
   return load<U8>(source);
 }
 
+/// The sum of each lane's 8 bytes.
+LINSPARSE_INLINE U64 sums_of_8(U8 bytes) {
+  U64 sums = U64((U16(bytes) & 0xFF) + (U16(bytes) >> 8));
+  sums += sums >> 16;
+  return (sums + (sums >> 32)) & 0xFFFF;
+}
+
 /// Bit i tells whether byte i is above `limit`.
 LINSPARSE_INLINE std::uint64_t bits_above(U8 bytes, std::uint8_t limit) {
   const U64 flags = U64((bytes > limit) & 1);
