@@ -79,14 +79,14 @@ void check_block_padding(const StoredTensor& weight, const Options& options) {
   const Index rows = view.n - held.first_row;
   const Index cols = view.k - held.first_col;
   if (rows == held.rows && cols == held.cols) return;
-  Int8Matrix values;
+  std::vector<std::int8_t> values(held.rows * held.cols);
   try {
-    values = decompress_block(view, block, options);
+    decompress_block(view, block, {values.data(), held.rows, held.cols}, options);
   } catch (const Error& error) {
     throw error.in(weight.file, weight.name);
   }
-  values.topLeftCorner(rows, cols).setZero();
-  if (values.any()) {
+  for (Index row = 0; row < rows; ++row) std::fill_n(&values[row * held.cols], cols, 0);
+  if (std::any_of(values.begin(), values.end(), [](std::int8_t value) { return value != 0; })) {
     refuse(weight, "its blocks hold values beyond {}, the shape that info gives",
            to_string(weight.shape));
   }

@@ -29,7 +29,7 @@ std::string manifest_line(const Case& inputs) {
               name(inputs.mode), inputs.encoder_exact, covers);
 }
 
-/// Fills in what a hand-made case may leave out. `expected` has accepted it.
+/// Fills in what a hand-made case may leave out. `expected_output` has accepted it.
 void complete(Case& inputs) {
   if (inputs.x_shape.empty()) inputs.x_shape = {inputs.m, inputs.k};
   if (inputs.bias.empty()) inputs.bias.resize(inputs.n);
@@ -42,9 +42,16 @@ void complete(Case& inputs) {
   }
 }
 
+std::vector<Half> expected_output(const Case& inputs, Model model) {
+  const Index n = detail::checked_cols("output", inputs.m, inputs.n);
+  std::vector<Half> values(inputs.m * n);
+  inputs.fill_expected({values.data(), inputs.m, n}, {model});
+  return values;
+}
+
 /// Returns the case's line of the manifest.
 std::string write_case(OutputDirectory& output, Case inputs, bool raw) {
-  const HalfMatrix documented = inputs.expected({Model::documented});
+  const std::vector<Half> documented = expected_output(inputs, Model::documented);
   complete(inputs);
   const Shape shape = output_shape(inputs.x_shape, inputs.n);
   const auto write = [&](const std::string& stem, const auto* values, const Shape& sizes) {
@@ -59,7 +66,7 @@ std::string write_case(OutputDirectory& output, Case inputs, bool raw) {
   write("deq_scale", inputs.deq_scale.data(), {inputs.n});
   write("dense", inputs.dense.data(), {inputs.n, inputs.k});
   write("output", documented.data(), shape);
-  write("output_ieee", inputs.expected({Model::ieee}).data(), shape);
+  write("output_ieee", expected_output(inputs, Model::ieee).data(), shape);
   return manifest_line(inputs);
 }
 
