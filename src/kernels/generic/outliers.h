@@ -5,11 +5,15 @@
 #include "kernels/generic/vector.h"
 #include "kernels/kernels.h"
 
+#ifdef __AVX512F__  // A consumer's -march can bring it to any kernel set.
+#include <immintrin.h>
+#endif
+
 namespace linsparse::kernels {
 namespace {
 
 // An outlier's position is 3 bits of panel, 6 of quad, 4 of row and 2 of column.
-#ifdef __AVX512F__  // Some CPUs with only AVX2 take dozens of cycles for pext.
+#if defined(__AVX512F__) && defined(__BMI2__)  // With only AVX2, pext may take dozens of cycles.
 LINSPARSE_INLINE std::size_t row_of(std::size_t position) { return _pext_u64(position, 0x703C); }
 LINSPARSE_INLINE std::size_t col_of(std::size_t position) { return _pext_u64(position, 0x0FC3); }
 #else
