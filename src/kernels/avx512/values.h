@@ -8,7 +8,9 @@
 namespace linsparse::kernels {
 namespace {
 
-constexpr bool ends_word(int position) { return position % 8 == 7 || position == kPacketDigits - 1; }
+constexpr bool ends_word(int position) {
+  return position % 8 == 7 || position == kPacketDigits - 1;
+}
 
 /// A packet's vector holds each of its 21 values `Copies` times over.
 template <int Copies>
