@@ -30,12 +30,10 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|aarch64")
     -P ${CMAKE_CURRENT_SOURCE_DIR}/kernels/CheckSymbols.cmake)
 endif()
 
-# The linker may swap an inline function of ours for a consumer's copy, which has another allocator
-# and, under another compiler, other closures. So the libraries must not make Eigen matrices.
-add_test(NAME no_eigen_matrices COMMAND_EXPAND_LISTS COMMAND ${CMAKE_NM} $<TARGET_FILE:linsparse>
-  $<$<TARGET_EXISTS:linsparse_files>:$<TARGET_FILE:linsparse_files>>)
-set_tests_properties(no_eigen_matrices PROPERTIES
-  FAIL_REGULAR_EXPRESSION "6detail6filled;N5Eigen6Matrix")
+add_test(NAME no_eigen_matrices COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM}
+  -DOPERATOR=$<TARGET_FILE:linsparse>
+  -DFILES=$<$<TARGET_EXISTS:linsparse_files>:$<TARGET_FILE:linsparse_files>>
+  -P ${CMAKE_CURRENT_SOURCE_DIR}/api/CheckMatrices.cmake)
 
 # Too slow for every run; docs/numerics.md and docs/format.md give their results.
 foreach(study all_floats bit_flips)
