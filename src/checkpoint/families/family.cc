@@ -7,8 +7,7 @@
 
 namespace linsparse::files::checkpoint {
 
-extern const Family kLlama, kQwen2, kQwen3, kQwen3Vl;
-constexpr std::array kFamilies{&kLlama, &kQwen2, &kQwen3, &kQwen3Vl};
+#include "families.inc"  // `kFamilies`: the build lists each one that this folder defines.
 
 std::optional<Model> build_model(const Config& config) {
   const std::string architecture = config.architecture();
