@@ -98,9 +98,8 @@ if(RAPIDJSON_INCLUDE_DIRS AND NOT TARGET RapidJSON)
   target_include_directories(RapidJSON INTERFACE ${RAPIDJSON_INCLUDE_DIRS})
 endif()
 
-# Inside another project, linsparse::files is on offer wherever that takes no download.
-if(LINSPARSE_BUILD_TOOLS OR
-   (NOT DEFINED LINSPARSE_BUILD_FILES AND (PROJECT_IS_TOP_LEVEL OR TARGET RapidJSON)))
+# Unless the tools or the user want it, linsparse::files is on offer only where it takes no download.
+if(LINSPARSE_BUILD_TOOLS OR (NOT DEFINED LINSPARSE_BUILD_FILES AND TARGET RapidJSON))
   set(LINSPARSE_BUILD_FILES ON)
 endif()
 
