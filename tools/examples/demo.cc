@@ -29,7 +29,7 @@ int demo() {
   std::printf("m = %td, k = %td, n = %td; %s kernels, %d threads\n", kM, kK, kN,
               std::string(selected_kernels()).c_str(), default_threads());
   const Int8Matrix x = random_matrix(kM, kK, Distribution::uniform, 1);
-  const Int8Matrix dense = random_matrix(kN, kK, Distribution::bell, 2);
+  const Int8Matrix dense = random_matrix(kN, kK, Distribution::lowbit, 2);
   const auto bias = random_bias(kN, 3);
   const auto scales = random_deq_scales(kN, 4);
 
