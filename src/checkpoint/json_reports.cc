@@ -6,93 +6,80 @@ namespace linsparse::files {
 namespace {
 
 using rapidjson::Value;
-using Memory = rapidjson::Document::AllocatorType;
-
-Value word(std::string_view characters, Memory& memory) {
-  return characters.empty() ? Value() : Value(characters.data(), characters.size(), memory);
-}
 
 Value number(std::optional<Index> size) { return size ? Value(std::int64_t{*size}) : Value(); }
 
-Value to_value(Index size, Memory& /*memory*/) { return number(size); }
-Value to_value(const std::string& line, Memory& memory) { return word(line, memory); }
+Value size_json(Index size, JsonPool& /*pool*/) { return number(size); }
 
-Value to_value(const Fault& fault, Memory& memory) {
+Value fault_json(const Fault& fault, JsonPool& pool) {
   Value object(rapidjson::kObjectType);
-  object.AddMember("file", word(fault.file, memory), memory);
-  object.AddMember("tensor", word(fault.tensor, memory), memory);
-  object.AddMember("block", number(fault.block), memory);
-  object.AddMember("message", word(fault.message, memory), memory);
+  object.AddMember("file", optional_json(fault.file, pool), pool);
+  object.AddMember("tensor", optional_json(fault.tensor, pool), pool);
+  object.AddMember("block", number(fault.block), pool);
+  object.AddMember("message", optional_json(fault.message, pool), pool);
   return object;
 }
 
-Value to_value(const OutsideLimits& layer, Memory& memory) {
+Value limits_json(const OutsideLimits& layer, JsonPool& pool) {
   Value object(rapidjson::kObjectType);
-  object.AddMember("name", word(layer.name, memory), memory);
-  object.AddMember("n", number(layer.n), memory);
-  object.AddMember("k", number(layer.k), memory);
-  object.AddMember("reason", word(layer.reason, memory), memory);
+  object.AddMember("name", optional_json(layer.name, pool), pool);
+  object.AddMember("n", number(layer.n), pool);
+  object.AddMember("k", number(layer.k), pool);
+  object.AddMember("reason", optional_json(layer.reason, pool), pool);
   return object;
 }
 
-Value to_value(const LayerInfo& layer, Memory& memory) {
+Value layer_json(const LayerInfo& layer, JsonPool& pool) {
   Value object(rapidjson::kObjectType);
-  object.AddMember("name", word(layer.name, memory), memory);
-  object.AddMember("rank", layer.rank, memory);
-  object.AddMember("dtype", word(name(layer.dtype), memory), memory);
-  object.AddMember("n", number(layer.n), memory);
-  object.AddMember("k", number(layer.k), memory);
-  object.AddMember("compressed", layer.compressed, memory);
-  object.AddMember("stored_bytes", number(layer.stored_bytes), memory);
-  object.AddMember("blocks", number(layer.blocks), memory);
-  object.AddMember("raw_blocks", number(layer.raw_blocks), memory);
+  object.AddMember("name", optional_json(layer.name, pool), pool);
+  object.AddMember("rank", layer.rank, pool);
+  object.AddMember("dtype", optional_json(name(layer.dtype), pool), pool);
+  object.AddMember("n", number(layer.n), pool);
+  object.AddMember("k", number(layer.k), pool);
+  object.AddMember("compressed", layer.compressed, pool);
+  object.AddMember("stored_bytes", number(layer.stored_bytes), pool);
+  object.AddMember("blocks", number(layer.blocks), pool);
+  object.AddMember("raw_blocks", number(layer.raw_blocks), pool);
   return object;
-}
-
-template <class Item>
-Value list(const std::vector<Item>& items, Memory& memory) {
-  Value array(rapidjson::kArrayType);
-  for (const Item& item : items) array.PushBack(to_value(item, memory), memory);
-  return array;
 }
 
 void add_summary(const Summary& summary, rapidjson::Document& json) {
-  Memory& memory = json.GetAllocator();
-  json.AddMember("quant_type", word(summary.quant_type, memory), memory);
-  json.AddMember("layout", word(name(summary.layout), memory), memory);
-  json.AddMember("tp", summary.tp, memory);
-  json.AddMember("faults", list(summary.faults, memory), memory);
-  json.AddMember("notes", list(summary.notes, memory), memory);
+  JsonPool& pool = json.GetAllocator();
+  json.AddMember("quant_type", optional_json(summary.quant_type, pool), pool);
+  json.AddMember("layout", optional_json(name(summary.layout), pool), pool);
+  json.AddMember("tp", summary.tp, pool);
+  json.AddMember("faults", array_json(summary.faults, pool, fault_json), pool);
+  json.AddMember("notes", array_json(summary.notes, pool, optional_json), pool);
 }
 
 }  // namespace
 
 std::string json_report(const Inspection& inspection) {
   rapidjson::Document json(rapidjson::kObjectType);
-  Memory& memory = json.GetAllocator();
+  JsonPool& pool = json.GetAllocator();
   add_summary(inspection, json);
-  json.AddMember("architecture", word(inspection.architecture, memory), memory);
-  json.AddMember("runtime", word(inspection.runtime, memory), memory);
-  json.AddMember("flags", word(inspection.flags, memory), memory);
-  json.AddMember("advice", word(inspection.advice, memory), memory);
-  json.AddMember("other_chip", inspection.other_chip, memory);
-  json.AddMember("card_bytes", list(inspection.card_bytes, memory), memory);
-  json.AddMember("float_layers", list(inspection.float_layers, memory), memory);
-  json.AddMember("outside_limits", list(inspection.outside_limits, memory), memory);
-  json.AddMember("layers", list(inspection.layers, memory), memory);
+  json.AddMember("architecture", optional_json(inspection.architecture, pool), pool);
+  json.AddMember("runtime", optional_json(inspection.runtime, pool), pool);
+  json.AddMember("flags", optional_json(inspection.flags, pool), pool);
+  json.AddMember("advice", optional_json(inspection.advice, pool), pool);
+  json.AddMember("other_chip", inspection.other_chip, pool);
+  json.AddMember("card_bytes", array_json(inspection.card_bytes, pool, size_json), pool);
+  json.AddMember("float_layers", array_json(inspection.float_layers, pool, optional_json), pool);
+  json.AddMember("outside_limits", array_json(inspection.outside_limits, pool, limits_json), pool);
+  json.AddMember("layers", array_json(inspection.layers, pool, layer_json), pool);
   return json_text(json);
 }
 
 std::string json_report(const Verification& verification) {
   rapidjson::Document json(rapidjson::kObjectType);
-  Memory& memory = json.GetAllocator();
-  json.AddMember("ok", verification.ok(), memory);
+  JsonPool& pool = json.GetAllocator();
+  json.AddMember("ok", verification.ok(), pool);
   add_summary(verification, json);
-  json.AddMember("skipped", list(verification.skipped, memory), memory);
-  json.AddMember("tensors", number(verification.tensors), memory);
-  json.AddMember("blocks", number(verification.blocks), memory);
-  json.AddMember("against", word(verification.against.value_or("").string(), memory), memory);
-  json.AddMember("compared", number(verification.compared), memory);
+  json.AddMember("skipped", array_json(verification.skipped, pool, optional_json), pool);
+  json.AddMember("tensors", number(verification.tensors), pool);
+  json.AddMember("blocks", number(verification.blocks), pool);
+  json.AddMember("against", optional_json(verification.against.value_or("").string(), pool), pool);
+  json.AddMember("compared", number(verification.compared), pool);
   return json_text(json);
 }
 

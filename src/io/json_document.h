@@ -30,4 +30,22 @@ inline std::string_view json_string(const rapidjson::Value& string) {
   return {string.GetString(), string.GetStringLength()};
 }
 
+using JsonPool = rapidjson::Document::AllocatorType;
+
+inline rapidjson::Value string_json(std::string_view string, JsonPool& pool) {
+  return {string.data(), static_cast<rapidjson::SizeType>(string.size()), pool};
+}
+
+/// Null in place of an empty string.
+inline rapidjson::Value optional_json(std::string_view string, JsonPool& pool) {
+  return string.empty() ? rapidjson::Value() : string_json(string, pool);
+}
+
+template <class Items, class Convert>
+rapidjson::Value array_json(const Items& items, JsonPool& pool, Convert convert) {
+  rapidjson::Value array(rapidjson::kArrayType);
+  for (const auto& item : items) array.PushBack(convert(item, pool), pool);
+  return array;
+}
+
 }  // namespace linsparse::files

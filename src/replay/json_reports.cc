@@ -9,26 +9,9 @@ namespace linsparse::files {
 namespace {
 
 using rapidjson::Value;
-using Pool = rapidjson::Document::AllocatorType;
 
-Value string_json(std::string_view string, Pool& pool) {
-  return {string.data(), static_cast<rapidjson::SizeType>(string.size()), pool};
-}
-
-/// Null in place of an empty string.
-Value optional_json(std::string_view string, Pool& pool) {
-  return string.empty() ? Value() : string_json(string, pool);
-}
-
-template <class Items, class Convert>
-Value array_json(const Items& items, Pool& pool, Convert convert) {
-  Value array(rapidjson::kArrayType);
-  for (const auto& item : items) array.PushBack(convert(item, pool), pool);
-  return array;
-}
-
-Value shape_json(const Shape& shape, Pool& pool) {
-  return array_json(shape, pool, [](std::int64_t size, Pool&) { return Value(size); });
+Value shape_json(const Shape& shape, JsonPool& pool) {
+  return array_json(shape, pool, [](std::int64_t size, JsonPool&) { return Value(size); });
 }
 
 Value half_json(std::int32_t bits) {
@@ -36,7 +19,7 @@ Value half_json(std::int32_t bits) {
   return std::isfinite(value) ? Value(value) : Value();
 }
 
-Value mismatch_json(const Comparison& comparison, const Mismatch& mismatch, Pool& pool) {
+Value mismatch_json(const Comparison& comparison, const Mismatch& mismatch, JsonPool& pool) {
   Value json(rapidjson::kObjectType);
   json.AddMember("position", shape_json(position(comparison, mismatch), pool), pool);
   if (comparison.type == Comparison::Type::float16) {
@@ -51,7 +34,7 @@ Value mismatch_json(const Comparison& comparison, const Mismatch& mismatch, Pool
   return json;
 }
 
-Value comparison_json(const Comparison& comparison, Pool& pool) {
+Value comparison_json(const Comparison& comparison, JsonPool& pool) {
   Value histogram(rapidjson::kObjectType);
   for (std::size_t i = 0; i < kStepRanges.size(); ++i) {
     if (comparison.histogram[i] == 0) continue;
@@ -65,7 +48,7 @@ Value comparison_json(const Comparison& comparison, Pool& pool) {
                    pool)
         .AddMember("lines", array_json(comparison.map.lines, pool, string_json), pool);
   }
-  const auto placed = [&](const Mismatch& mismatch, Pool&) {
+  const auto placed = [&](const Mismatch& mismatch, JsonPool&) {
     return mismatch_json(comparison, mismatch, pool);
   };
   Value json(rapidjson::kObjectType);
@@ -85,7 +68,7 @@ Value comparison_json(const Comparison& comparison, Pool& pool) {
   return json;
 }
 
-Value numerics_json(const Numerics& numerics, Pool& pool) {
+Value numerics_json(const Numerics& numerics, JsonPool& pool) {
   Value json(rapidjson::kObjectType);
   json.AddMember("model", string_json(name(numerics.model), pool), pool)
       .AddMember("scale_bits", numerics.scale_bits, pool)
@@ -95,14 +78,14 @@ Value numerics_json(const Numerics& numerics, Pool& pool) {
   return json;
 }
 
-Value candidate_json(const Candidate& candidate, Pool& pool) {
+Value candidate_json(const Candidate& candidate, JsonPool& pool) {
   Value json = numerics_json(candidate.numerics, pool);
   json.AddMember("mismatches", candidate.mismatches, pool)
       .AddMember("untested", candidate.untested, pool);
   return json;
 }
 
-Value verdict_json(const Verdict& verdict, Pool& pool) {
+Value verdict_json(const Verdict& verdict, JsonPool& pool) {
   Value json(rapidjson::kObjectType);
   json.AddMember("outputs", verdict.outputs, pool)
       .AddMember("decided", verdict.decided(), pool)
@@ -113,7 +96,7 @@ Value verdict_json(const Verdict& verdict, Pool& pool) {
 }
 
 /// What every report says about a call.
-Value call_json(const Result& call, std::string_view problem, Pool& pool) {
+Value call_json(const Result& call, std::string_view problem, JsonPool& pool) {
   Value json(rapidjson::kObjectType);
   json.AddMember("name", string_json(call.name, pool), pool)
       .AddMember("explained_by",
@@ -122,7 +105,7 @@ Value call_json(const Result& call, std::string_view problem, Pool& pool) {
   return json;
 }
 
-Value judged_json(const Result& call, Pool& pool) {
+Value judged_json(const Result& call, JsonPool& pool) {
   Value json = call_json(call, call.problem, pool);
   json.AddMember("outcome", string_json(name(call.outcome), pool), pool)
       .AddMember("comparison", call.comparison ? comparison_json(*call.comparison, pool) : Value(),
@@ -130,11 +113,11 @@ Value judged_json(const Result& call, Pool& pool) {
   return json;
 }
 
-Value identified_json(const Result& call, Pool& pool) {
+Value identified_json(const Result& call, JsonPool& pool) {
   return call_json(call, call.verdict.outputs == 0 ? call.problem : "", pool);
 }
 
-Value skipped_json(const Skipped& skipped, Pool& pool) {
+Value skipped_json(const Skipped& skipped, JsonPool& pool) {
   Value json(rapidjson::kObjectType);
   json.AddMember("name", string_json(skipped.name, pool), pool)
       .AddMember("kind", string_json(skipped.kind, pool), pool)
@@ -145,18 +128,18 @@ Value skipped_json(const Skipped& skipped, Pool& pool) {
 }  // namespace
 
 std::string json_report(const Comparison& comparison) {
-  Pool pool;
+  JsonPool pool;
   return json_text(comparison_json(comparison, pool));
 }
 
 std::string json_report(const Verdict& verdict) {
-  Pool pool;
+  JsonPool pool;
   return json_text(
       Value(rapidjson::kObjectType).AddMember("verdict", verdict_json(verdict, pool), pool));
 }
 
 std::string json_report(const Results& results) {
-  Pool pool;
+  JsonPool pool;
   Value counts(rapidjson::kObjectType);
   counts.AddMember("passed", results.count(Outcome::passed), pool)
       .AddMember("failed", results.count(Outcome::failed), pool)
@@ -174,7 +157,7 @@ std::string json_report(const Results& results) {
 }
 
 std::string verdict_json_report(const Results& results) {
-  Pool pool;
+  JsonPool pool;
   return json_text(
       Value(rapidjson::kObjectType)
           .AddMember("verdict", verdict_json(results.verdict, pool), pool)
