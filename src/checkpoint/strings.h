@@ -57,15 +57,6 @@ inline std::string natural_key(const std::string& name) {
   return key;
 }
 
-/// Such as "a, b or c".
-inline std::string one_of(const std::vector<std::string>& words) {
-  std::string list;
-  for (const std::string& word : words) {
-    list += (list.empty() ? "" : &word == &words.back() ? " or " : ", ") + word;
-  }
-  return list;
-}
-
 inline std::string lower_case(std::string word) {
   for (char& letter : word) letter += letter >= 'A' && letter <= 'Z' ? 'a' - 'A' : 0;
   return word;

@@ -18,10 +18,7 @@ Index scale_count(const Tensor& deq_scale) {
 }
 
 HalfView output_matrix(const Tensor& actual, const Shape& shape) {
-  if (actual.shape() != shape) {
-    actual.refuse(Status::invalid_tensor_dim, "actual",
-                  text("expected shape {}, found {}", to_string(shape), to_string(actual.shape())));
-  }
+  actual.expect_shape("actual", shape);
   return actual.matrix<Half>("actual");
 }
 

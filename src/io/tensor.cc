@@ -127,15 +127,19 @@ void Tensor::refuse(Status status, std::string_view argument, const std::string&
   throw Error(status, says_it ? cause : text("{}: {}", argument, cause), {file_, name_});
 }
 
+void Tensor::expect_shape(std::string_view argument, const Shape& shape) const {
+  if (shape_ == shape) return;
+  refuse(Status::invalid_tensor_dim, argument,
+         text("expected shape {}, found {}", to_string(shape), to_string(shape_)));
+}
+
 void Tensor::expect(std::string_view argument, std::initializer_list<Dtype> dtypes) const {
-  std::string choices;
-  for (const Dtype& dtype : dtypes) {
-    if (dtype == dtype_) return;
-    choices += choices.empty() ? "" : &dtype + 1 == dtypes.end() ? " or " : ", ";
-    choices += files::name(dtype);
-  }
+  if (std::find(dtypes.begin(), dtypes.end(), dtype_) != dtypes.end()) return;
+  std::vector<std::string> choices;
+  choices.reserve(dtypes.size());
+  for (const Dtype dtype : dtypes) choices.emplace_back(files::name(dtype));
   refuse(Status::invalid_tensor_ini_match, argument,
-         text("expected {}, found {}", choices, files::name(dtype_)));
+         text("expected {}, found {}", one_of(choices), files::name(dtype_)));
 }
 
 Bytes Tensor::byte_string(std::string_view argument) const {

@@ -42,10 +42,7 @@ Index Results::without_evidence() const {
 
 void check_output(const Tensor& actual, const Shape& shape, Dtype dtype) {
   actual.expect("actual", {dtype});
-  if (actual.shape() != shape) {
-    actual.refuse(Status::invalid_tensor_dim, "actual",
-                  text("expected shape {}, found {}", to_string(shape), to_string(actual.shape())));
-  }
+  actual.expect_shape("actual", shape);
 }
 
 Comparison compare_tensors(const Tensor& actual, const Tensor& expected, const Tolerance& tolerance,

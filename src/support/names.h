@@ -19,12 +19,11 @@ struct Names {
   std::string_view of(Enum value) const { return spellings.at(static_cast<std::size_t>(value)); }
 
   Enum parse(std::string_view name) const {
-    std::string choices;
     for (std::size_t i = 0; i < Count; ++i) {
       if (spellings[i] == name) return static_cast<Enum>(i);
-      choices += text("{}{}", i == 0 ? "" : i + 1 == Count ? " or " : ", ", spellings[i]);
     }
-    fail(Status::invalid_param, "{}: expected {}, found \"{}\"", argument, choices, name);
+    fail(Status::invalid_param, "{}: expected {}, found \"{}\"", argument,
+         one_of({spellings.begin(), spellings.end()}), name);
   }
 };
 

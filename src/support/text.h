@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include <string>
+#include <vector>
 
 #include "linsparse/error.h"
 
@@ -30,5 +31,8 @@ template <class... Args>
                           const Args&... arguments) {
   throw Error(status, text(pattern, arguments...), place);
 }
+
+/// Such as "a, b or c".
+std::string one_of(const std::vector<std::string>& words);
 
 }  // namespace linsparse

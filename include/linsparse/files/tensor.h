@@ -121,6 +121,8 @@ class Tensor {
                            const std::string& cause) const;
   /// Throws unless the type is one of these.
   void expect(std::string_view argument, std::initializer_list<Dtype> dtypes) const;
+  /// Throws unless the shape is this one.
+  void expect_shape(std::string_view argument, const Shape& shape) const;
 
   /// All elements, whatever the shape. Throws unless the type is T. Nothing is ever cast.
   template <class T>

@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "checkpoint/strings.h"
 #include "linsparse/files/tensor.h"
+#include "support/text.h"
 
 namespace linsparse::files::checkpoint {
 
