@@ -13,9 +13,8 @@ using namespace linsparse::c_api;
 linsparse_status linsparse_compress_bound(int64_t n, int64_t k, int64_t* size,
                                           linsparse_error* error) {
   return guarded(error, [&] {
-    const format::Grid grid(n, k);
-    const Index all_raw = grid.strips() * grid.extent(0).rows * grid.padded_k();
-    *required("size", size) = all_raw + grid.blocks() * format::kIndexEntryBytes;
+    const Index most = format::Grid(n, k).raw_size() + index_size(n, k);
+    *required("size", size) = most;
   });
 }
 

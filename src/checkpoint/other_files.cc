@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 
+#include "checkpoint/listing.h"
 #include "io/folders.h"
 #include "io/input.h"
 #include "io/scan.h"
@@ -18,7 +19,6 @@ namespace linsparse::files::checkpoint {
 namespace {
 
 constexpr std::size_t kMaxCopiedDepth = 32;
-constexpr Index kMaxCopiedEntries = 100'000;
 
 bool is_never_copied(const Path& name) {
   constexpr std::array kPatterns = {
@@ -121,12 +121,11 @@ struct OtherFilesWalk {
               "is inside the source {}, which is never changed",
               printable((files.source / prefix).string()));
     }
-    const auto listing = read_folder(real, kMaxCopiedEntries);
+    const auto listing = read_folder(real, kMaxFiles);
     entries += static_cast<Index>(listing.size());
-    if (ancestors.size() > kMaxCopiedDepth || entries > kMaxCopiedEntries) {
+    if (ancestors.size() > kMaxCopiedDepth || entries > kMaxFiles) {
       fail_at({files.source}, Status::invalid_file,
-              "expected at most {} files, at most {} folders deep", kMaxCopiedEntries,
-              kMaxCopiedDepth);
+              "expected at most {} files, at most {} folders deep", kMaxFiles, kMaxCopiedDepth);
     }
     ancestors.push_back(real);
     for (const std::filesystem::directory_entry& entry : listing) {

@@ -29,7 +29,7 @@ class Assembler {
     result_.k = grid.k();
     result_.index.resize(index_size(grid.n(), grid.k()));
     // Room for every block to be raw. What goes unused is never touched, so costs no memory.
-    const Index most = grid.strips() * grid.extent(0).rows * grid.padded_k();
+    const Index most = grid.raw_size();
     result_.weight.reserve(most);
     expect_writes(result_.weight.data(), most, /*certain=*/0);
   }

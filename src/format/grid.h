@@ -22,6 +22,8 @@ class Grid {
   Index strips() const { return ceil_div(n_, kBlockRows); }
   Index blocks_per_strip() const { return ceil_div(k_, kBlockCols); }
   Index blocks() const { return strips() * blocks_per_strip(); }
+  /// The longest that a compressed weight can be: every block raw, repeated rows included.
+  Index raw_size() const { return strips() * extent(0).rows * padded_k(); }
 
   BlockExtent extent(Index block) const {
     const Index first_own_row = block / blocks_per_strip() * kBlockRows;
