@@ -26,7 +26,6 @@ constexpr int kVectorBytes = LINSPARSE_VECTOR_BYTES;
 constexpr int kInt32Lanes = kVectorBytes / 4;
 /// Shuffles work within segments of 16 bytes.
 constexpr int kSegmentBytes = 16;
-constexpr int kSegments = kVectorBytes / kSegmentBytes;
 
 using U8 = std::uint8_t __attribute__((vector_size(kVectorBytes)));
 using I8 = std::int8_t __attribute__((vector_size(kVectorBytes)));
