@@ -14,7 +14,15 @@ import safetensors.numpy
 DTYPES = {"I8": "i1", "I32": "i4", "I64": "i8", "F16": "f2", "BF16": "u2", "F32": "f4", "U8": "u1"}
 DESCRIPTION = "quant_model_description.json"
 QUANTISED_PARTS = ("weight", "deq_scale", "quant_bias", "input_scale", "input_offset")
-FAMILIES = ("Llama", "Qwen2", "Qwen3", "Qwen3-VL")
+FAMILIES = ("Llama", "Qwen2", "Qwen3", "Qwen3-VL")  # Those that both runtimes have.
+QWEN3_5_SIZES = {
+    "layer_types": ["linear_attention", "full_attention"],
+    "linear_conv_kernel_dim": 4,
+    "linear_key_head_dim": 32,
+    "linear_num_key_heads": 4,
+    "linear_num_value_heads": 8,
+    "linear_value_head_dim": 24,
+}
 
 
 def load(path):
@@ -212,20 +220,21 @@ def make_config(family, bfloat16, overrides):
         "max_position_embeddings": 256,
         "rms_norm_eps": 1e-6,
         **({"head_dim": 48} if family.startswith("Qwen3") else {}),
+        **(QWEN3_5_SIZES if family == "Qwen3.5" else {}),
         **overrides,
     }
     top = {
         "architectures": [f"{family}ForCausalLM"],
-        "model_type": family.lower().replace("-", "_"),
+        "model_type": re.sub("[-.]", "_", family.lower()),
         "torch_dtype": "bfloat16" if bfloat16 else "float16",
         "transformers_version": "4.57.1",
         "tie_word_embeddings": text.pop("tie_word_embeddings", False),
     }
-    if family != "Qwen3-VL":
+    if family not in ("Qwen3-VL", "Qwen3.5"):
         return top | text
     vision = {
         "depth": 2,
-        "deepstack_visual_indexes": [0],
+        "deepstack_visual_indexes": [0] if family == "Qwen3-VL" else [],
         "hidden_size": 96,
         "intermediate_size": 200,
         "num_heads": 4,
@@ -237,13 +246,20 @@ def make_config(family, bfloat16, overrides):
         "out_hidden_size": text["hidden_size"],
         **text.pop("vision_config", {}),
     }
-    third = text["head_dim"] // 6
-    sections = [text["head_dim"] // 2 - 2 * third, third, third]
+    pairs = text["head_dim"] // (2 if family == "Qwen3-VL" else 8)
+    sections = [pairs - 2 * (pairs // 3), pairs // 3, pairs // 3]
     rope = {"rope_type": "default", "mrope_interleaved": True, "mrope_section": sections}
+    if family == "Qwen3-VL":
+        text |= {"model_type": "qwen3_vl_text", "rope_scaling": rope}
+    else:
+        rope |= {"rope_theta": 1e7, "partial_rotary_factor": 0.25}
+        text |= {"model_type": "qwen3_5_text", "rope_parameters": rope}
+        text["tie_word_embeddings"] = top["tie_word_embeddings"]
+    stem = "Qwen3VL" if family == "Qwen3-VL" else "Qwen3_5"
     tokens = ("image", "video", "vision_start", "vision_end")
     return top | {
-        "architectures": ["Qwen3VLForConditionalGeneration"],
-        "text_config": text | {"model_type": "qwen3_vl_text", "rope_scaling": rope},
+        "architectures": [f"{stem}ForConditionalGeneration"],
+        "text_config": text,
         "vision_config": vision,
         **{f"{kind}_token_id": 40 + number for number, kind in enumerate(tokens)},
     }
@@ -253,18 +269,36 @@ def head_width(text):
     return text.get("head_dim", text["hidden_size"] // text["num_attention_heads"])
 
 
-def text_linears(family, text):
+def linear_attention_widths(text):
+    """Those of its keys and of its values."""
+    return (
+        text[f"linear_num_{of}_heads"] * text[f"linear_{of}_head_dim"] for of in ("key", "value")
+    )
+
+
+def text_linears(family, text, is_linear_attention=False):
     """Each layer's n and k, and whether it has a bias, as Transformers builds them."""
     hidden, inner = text["hidden_size"], text["intermediate_size"]
     q, kv = (text[f"num_{kind}_heads"] * head_width(text) for kind in ("attention", "key_value"))
     o_bias = family != "Qwen2" and text.get("attention_bias")
     qkv_bias = family == "Qwen2" or o_bias
     mlp_bias = family == "Llama" and text.get("mlp_bias")
-    return {
-        "self_attn.q_proj": (q, hidden, qkv_bias),
+    attention = {
+        "self_attn.q_proj": (2 * q if family == "Qwen3.5" else q, hidden, qkv_bias),
         "self_attn.k_proj": (kv, hidden, qkv_bias),
         "self_attn.v_proj": (kv, hidden, qkv_bias),
         "self_attn.o_proj": (hidden, q, o_bias),
+    }
+    if is_linear_attention:
+        keys, values = linear_attention_widths(text)
+        attention = {
+            "linear_attn.in_proj_qkv": (2 * keys + values, hidden, False),
+            "linear_attn.in_proj_z": (values, hidden, False),
+            "linear_attn.in_proj_b": (text["linear_num_value_heads"], hidden, False),
+            "linear_attn.in_proj_a": (text["linear_num_value_heads"], hidden, False),
+            "linear_attn.out_proj": (hidden, values, False),
+        }
+    return attention | {
         "mlp.gate_proj": (inner, hidden, mlp_bias),
         "mlp.up_proj": (inner, hidden, mlp_bias),
         "mlp.down_proj": (hidden, inner, mlp_bias),
@@ -276,7 +310,7 @@ def make_model(
     *,
     quant_type="W8A8S",
     bfloat16=False,
-    floats=r"layers\.1\.mlp\.down_proj|visual",
+    floats=r"layers\.1\.mlp\.down_proj|visual|in_proj_[ab]|out_proj",
     norms="plain",
     seed=1,
     **overrides,
@@ -312,7 +346,7 @@ def make_model(
 
     def add_linear(layer, n, k, has_bias=True):
         nonlocal inputs
-        if not layer.endswith(("k_proj", "v_proj", "up_proj")):  # These share their input.
+        if not layer.endswith(("k_proj", "v_proj", "up_proj", "_z")):  # These share their input.
             inputs = rng.uniform(0.04, 0.06), int(rng.choice([-9, -7, -4, 3, 6]))
         if has_bias:
             model.add(f"{layer}.bias", draw(n, spread=0.2))
@@ -329,7 +363,7 @@ def make_model(
                 layer, weight, rng, bfloat16=bfloat16, inputs=inputs, label=quant_type
             )
 
-    root = "model.language_model" if family == "Qwen3-VL" else "model"
+    root = "model.language_model" if "text_config" in model.config else "model"
     tied = model.config["tie_word_embeddings"]
     model.add(f"{root}.embed_tokens.weight", draw(text["vocab_size"], hidden, spread=0.1))
     add_norm(f"{root}.norm", hidden, "plain")
@@ -339,9 +373,18 @@ def make_model(
         block = f"{root}.layers.{number}"
         for norm in ("input_layernorm", "post_attention_layernorm"):
             add_norm(f"{block}.{norm}", hidden, norms)
-        for norm in ("q_norm", "k_norm") if family.startswith("Qwen3") else ():
-            add_norm(f"{block}.self_attn.{norm}", head_width(text), "plain")
-        for name, sizes in text_linears(family, text).items():
+        is_linear = family == "Qwen3.5" and text["layer_types"][number] == "linear_attention"
+        if is_linear:
+            keys, values = linear_attention_widths(text)
+            kernel = 2 * keys + values, 1, text["linear_conv_kernel_dim"]
+            model.add(f"{block}.linear_attn.conv1d.weight", draw(*kernel, spread=0.5))
+            for name in ("A_log", "dt_bias"):
+                model.add(f"{block}.linear_attn.{name}", draw(text["linear_num_value_heads"]))
+            add_norm(f"{block}.linear_attn.norm", text["linear_value_head_dim"], "plain")
+        elif family.startswith("Qwen3"):
+            for norm in ("q_norm", "k_norm"):
+                add_norm(f"{block}.self_attn.{norm}", head_width(text), "plain")
+        for name, sizes in text_linears(family, text, is_linear).items():
             add_linear(f"{block}.{name}", *sizes)
 
     if vision := model.config.get("vision_config"):
