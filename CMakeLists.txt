@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(linsparse VERSION 0.2.0 LANGUAGES CXX
+project(linsparse VERSION 0.3.0 LANGUAGES CXX
         DESCRIPTION "Ascend's LinearSparse operator on a CPU, bit for bit")
 
 option(LINSPARSE_BUILD_TOOLS "Build the command-line tool and examples" ${PROJECT_IS_TOP_LEVEL})

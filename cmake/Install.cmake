@@ -38,8 +38,9 @@ install(EXPORT linsparse NAMESPACE linsparse:: FILE linsparseTargets.cmake
   DESTINATION ${package_dir})
 configure_package_config_file(cmake/linsparseConfig.cmake.in package/linsparseConfig.cmake
   INSTALL_DESTINATION ${package_dir} PATH_VARS eigen_dir NO_SET_AND_CHECK_MACRO)
+# Before 1.0, a minor version may break what the one before it promised.
 write_basic_package_version_file(package/linsparseConfigVersion.cmake
-  COMPATIBILITY SameMajorVersion)
+  COMPATIBILITY SameMinorVersion)
 install(FILES
   ${PROJECT_BINARY_DIR}/package/linsparseConfig.cmake
   ${PROJECT_BINARY_DIR}/package/linsparseConfigVersion.cmake

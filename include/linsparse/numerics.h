@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "linsparse/view.h"
@@ -26,7 +27,7 @@ enum class Accumulator {
 /// What float16 does past 65504.
 enum class Overflow { saturate, infinity };
 
-/// A model, and three switches for what public evidence leaves open.
+/// A model of the chip's rounding, and three switches for what public evidence leaves open.
 struct Numerics {
   Model model = Model::documented;
   int scale_bits = 32;  ///< 32, or 19 to clear the multiplier's low 13 bits first.
@@ -44,6 +45,14 @@ struct Numerics {
   }
   friend bool operator!=(const Numerics& a, const Numerics& b) { return !(a == b); }
 };
+
+/// The text form, which every interface accepts: the model, then each switch that departs from it,
+/// as in "documented" or "ieee,scale_bits=19,accumulator=round16,overflow=saturate".
+std::string to_string(const Numerics& numerics);
+
+/// Reads the text form. Its parts may come in any order, and those left out keep their defaults.
+/// Throws for a part that is unknown, empty or given twice.
+Numerics parse_numerics(std::string_view text);
 
 /// Names as spelled in the enums above. Parsing another name throws.
 std::string_view name(Model model);

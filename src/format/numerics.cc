@@ -1,16 +1,12 @@
 #include "linsparse/numerics.h"
 
 #include "format/deq_scale.h"
+#include "format/numerics_text.h"
 #include "support/arithmetic.h"
-#include "support/names.h"
+#include "support/text.h"
 
 namespace linsparse {
 namespace {
-
-constexpr Names<Model, 2> kModels{"numerics", {"documented", "ieee"}};
-constexpr Names<Accumulator, 4> kAccumulators{"accumulator",
-                                              {"float32", "round16", "truncate16", "half_up16"}};
-constexpr Names<Overflow, 2> kOverflows{"overflow", {"saturate", "infinity"}};
 
 constexpr std::uint64_t kExponentMask = 0x7F800000;
 
@@ -20,13 +16,6 @@ constexpr std::uint64_t kExponentMask = 0x7F800000;
 }
 
 }  // namespace
-
-std::string_view name(Model model) { return kModels.of(model); }
-std::string_view name(Accumulator accumulator) { return kAccumulators.of(accumulator); }
-std::string_view name(Overflow overflow) { return kOverflows.of(overflow); }
-Model parse_model(std::string_view name) { return kModels.parse(name); }
-Accumulator parse_accumulator(std::string_view name) { return kAccumulators.parse(name); }
-Overflow parse_overflow(std::string_view name) { return kOverflows.parse(name); }
 
 std::uint64_t make_deq_scale(float multiplier, int shift) {
   if (shift < 0 || shift > format::kMaxShift) {
@@ -45,9 +34,7 @@ DeqScaleFields read_deq_scale(std::uint64_t word) {
 }
 
 void check_deq_scales(DeqScales deq_scale, const Numerics& numerics) {
-  if (numerics.scale_bits != 32 && numerics.scale_bits != 19) {
-    fail(Status::invalid_param, "scale_bits: expected 32 or 19, found {}", numerics.scale_bits);
-  }
+  format::check_scale_bits(numerics.scale_bits);
   if (numerics.model == Model::ieee) return;
   for (Index column = 0; column < deq_scale.size(); ++column) {
     const std::uint64_t word = deq_scale[column];

@@ -12,7 +12,7 @@ if(LINSPARSE_GIT_URL)
     endif()
   endforeach()
 else()
-  find_package(linsparse 0.1 REQUIRED) # A project that was written for 0.1 gets any later 0.x.
+  find_package(linsparse 0.3 REQUIRED)
 endif()
 find_package(fmt REQUIRED)
 

@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <charconv>
 
+#include "format/numerics_text.h"
 #include "linsparse/printable.h"
 
 namespace linsparse::cli {
@@ -28,25 +30,21 @@ CLI::Validator not_empty() {
 }
 
 void add_numerics_options(CLI::App& command, Numerics& numerics) {
-  command.add_option("--numerics", CLI::callback_t(), "documented (default) or ieee")
-      ->type_name("MODEL")
-      ->each([&](const std::string& word) { numerics.model = parse_model(word); });
+  // CLI11 handles options in the order in which they are added, so a switch's own option wins.
   command
-      .add_option("--scale-bits", numerics.scale_bits,
-                  "32 (default), or 19 to clear each scale's low 13 bits")
-      ->type_name("BITS")
-      ->check([](const std::string& word) {
-        return word == "32" || word == "19" ? "" : "expected 32 or 19, found \"" + word + "\"";
-      });
-  command
-      .add_option("--accumulator", CLI::callback_t(),
-                  "float32 (default), round16, truncate16 or half_up16")
-      ->type_name("KIND")
-      ->each([&](const std::string& word) { numerics.accumulator = parse_accumulator(word); });
-  command
-      .add_option("--overflow", CLI::callback_t(), "saturate or infinity (default: the model's)")
-      ->type_name("KIND")
-      ->each([&](const std::string& word) { numerics.overflow = parse_overflow(word); });
+      .add_option("--numerics", CLI::callback_t(),
+                  "How sums are rounded to float16: documented (default) or ieee. Switches may "
+                  "follow, as in ieee,scale_bits=19")
+      ->type_name("TEXT")
+      ->each([&](const std::string& word) { numerics = parse_numerics(word); });
+  for (const format::NumericsSwitch& setting : format::numerics_switches()) {
+    std::string flag = fmt::format("--{}", setting.key);
+    std::replace(flag.begin(), flag.end(), '_', '-');
+    command
+        .add_option(flag, CLI::callback_t(), fmt::format("{}: {}", setting.meaning, setting.values))
+        ->type_name("VALUE")
+        ->each([&](const std::string& word) { setting.set(numerics, word); });
+  }
 }
 
 void add_speed_options(CLI::App& command, Options& options) {

@@ -58,7 +58,7 @@ std::uint64_t to_seed(nb::handle seed) {
 }
 
 Numerics to_numerics(nb::handle numerics) {
-  if (PyUnicode_Check(numerics.ptr())) return {parse_model(to_text("numerics", numerics))};
+  if (PyUnicode_Check(numerics.ptr())) return parse_numerics(to_text("numerics", numerics));
   if (!nb::isinstance<Numerics>(numerics)) {
     refuse_type("numerics", "a Numerics or a model's name", numerics);
   }

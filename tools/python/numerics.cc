@@ -17,8 +17,11 @@ LINSPARSE_ANNOTATION(PyMultiplier, "ArrayT | float");
 
 void construct(Numerics* self, const PyStr& model, const PyInt& scale_bits,
                const PyStr& accumulator, const PyStr& overflow) {
-  Numerics numerics{parse_model(to_text("model", model)), to_int("scale_bits", scale_bits),
-                    parse_accumulator(to_text("accumulator", accumulator))};
+  Numerics numerics = parse_numerics(to_text("model", model));
+  if (!scale_bits.is_none()) numerics.scale_bits = to_int("scale_bits", scale_bits);
+  if (!accumulator.is_none()) {
+    numerics.accumulator = parse_accumulator(to_text("accumulator", accumulator));
+  }
   if (!overflow.is_none()) numerics.overflow = parse_overflow(to_text("overflow", overflow));
   check_deq_scales(make_deq_scale(1), numerics);
   new (self) Numerics(numerics);
@@ -59,9 +62,12 @@ PyArrayT read_multipliers(const PyArrayT& deq_scale) {
 void bind_numerics(nb::module_& module) {
   nb::class_<Numerics>(module, "Numerics", nb::is_final(), R"(
 How accumulators become float16: a model, and three switches for what public evidence leaves open.
-It is immutable and hashable. No device has checked either model.)")
-      .def("__init__", &construct, "model"_a = "documented", "scale_bits"_a = 32,
-           "accumulator"_a = "float32", "overflow"_a = nb::none())
+It is immutable and hashable. No device has checked either model.
+
+`str` gives its text form, such as 'ieee,scale_bits=19', which `model` and every `numerics=` argument
+accept. A switch that is passed by itself overrides the text.)")
+      .def("__init__", &construct, "model"_a = "documented", "scale_bits"_a = nb::none(),
+           "accumulator"_a = nb::none(), "overflow"_a = nb::none())
       .def_prop_ro(
           "model", [](const Numerics& self) { return name(self.model); },
           "'documented' follows the vendor's manual, and 'ieee' the formula in its tests.")
@@ -69,7 +75,7 @@ It is immutable and hashable. No device has checked either model.)")
               "32, or 19 to clear the multiplier's low 13 bits first.")
       .def_prop_ro(
           "accumulator", [](const Numerics& self) { return name(self.accumulator); },
-          "'float32', or 'round16', 'truncate16' or 'half_up16' to keep 16 significant bits.")
+          "How the int32 sum is rounded before it is scaled: to 24 significant bits, or to 16.")
       .def_prop_ro(
           "overflow", [](const Numerics& self) { return name(self.effective_overflow()); },
           "What float16 does past 65504: 'saturate' or 'infinity'. By default it is the model's.")
@@ -84,6 +90,7 @@ It is immutable and hashable. No device has checked either model.)")
            [](const Numerics& self) -> nb::typed<nb::tuple, nb::any, nb::ellipsis> {
              return nb::make_tuple(nb::type<Numerics>(), fields(self));
            })
+      .def("__str__", [](const Numerics& self) { return to_string(self); })
       .def("__repr__", [](const Numerics& self) {
         return nb::str("Numerics(model={!r}, scale_bits={}, accumulator={!r}, overflow={!r})")
             .format(*fields(self));
