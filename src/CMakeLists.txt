@@ -34,27 +34,13 @@ endif()
 # A folder's files are compiled as one, so that they pay for their headers once.
 set_target_properties(linsparse_files PROPERTIES
   EXPORT_NAME files UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-foreach(folder io checkpoint replay)
+foreach(folder io replay)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
   target_sources(linsparse_files PRIVATE ${sources})
   set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${folder})
 endforeach()
-
-# A family of models is one file, so the list of them is made here. A static library would drop a
-# file that only registered itself.
-file(GLOB family_files checkpoint/families/*.cc)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${family_files})
-set(families)
-foreach(file IN LISTS family_files)
-  file(READ ${file} code)
-  if(code MATCHES "extern const Family (k[A-Za-z0-9]+)")
-    list(APPEND families ${CMAKE_MATCH_1})
-  endif()
-endforeach()
-list(JOIN families ", " names)
-list(JOIN families ", &" addresses)
-file(CONFIGURE OUTPUT families.inc @ONLY CONTENT
-  "extern const Family @names@;\nconstexpr std::array kFamilies{&@addresses@};\n")
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS checkpoint/*.cc)
+target_sources(linsparse_files PRIVATE ${sources})
 
 # `linsparse probe` writes this script, so it is compiled in.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS replay/run_on_npu.py)

@@ -20,7 +20,13 @@ LAYERS = {
     "testing": ("api", "cases compare generate gtest identify"),
     "c_api": ("testing", "c_api linsparse"),
     "io": ("testing", ""),
-    "checkpoint": ("io", ""),
+    "checkpoint/schema": ("io", ""),
+    "checkpoint/open": ("checkpoint/schema", ""),
+    "checkpoint/model": ("checkpoint/open", ""),
+    "checkpoint/verify": ("checkpoint/model", ""),
+    "checkpoint/convert": ("checkpoint/verify", ""),
+    "checkpoint/report": ("checkpoint/convert", ""),
+    "checkpoint": ("checkpoint/report", ""),
     "replay": ("io", ""),
 }
 
@@ -43,7 +49,7 @@ def wrong_includes() -> Iterator[tuple[Path, str]]:
         public = {f"linsparse/{name}.h" for layer in below for name in LAYERS[layer][1].split()}
         allowed = ("fmt/", *(f"{layer}/" for layer in below), *public)
         if "io" in below:
-            allowed += ("linsparse/files", "rapidjson/", "families.inc", "run_on_npu.inc")
+            allowed += ("linsparse/files", "rapidjson/", "run_on_npu.inc")
         yield from (pair for pair in includes(f"src/{folder}") if not pair[1].startswith(allowed))
     for file, header in includes("include"):
         upward = header.startswith("linsparse/files") and "files" not in str(file)

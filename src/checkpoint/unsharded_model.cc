@@ -1,7 +1,5 @@
-#include "checkpoint/check_tensor.h"
-#include "checkpoint/checks.h"
-#include "checkpoint/layer_tensors.h"
-#include "checkpoint/strings.h"
+// The public `UnshardedModel`.
+#include "checkpoint/verify/checks.h"
 #include "linsparse/files/checkpoint.h"
 #include "linsparse/printable.h"
 #include "support/text.h"
@@ -12,81 +10,79 @@ using namespace checkpoint;
 
 namespace {
 
-const Assembly& find_tensor(const Whole& whole, const std::string& name) {
-  const Assembly* values = whole.find(name);
-  if (values == nullptr) {
-    fail(Status::invalid_param, "name: the model has no tensor \"{}\"", excerpt(name));
+const LazyTensor& find_tensor(const Unsharded& model, const TensorName& name) {
+  const LazyTensor* tensor = model.find(name);
+  if (tensor == nullptr) {
+    fail(Status::invalid_param, "name: the model has no tensor \"{}\"", excerpt(name.text()));
   }
-  return *values;
+  return *tensor;
 }
 
 }  // namespace
 
-UnshardedModel Checkpoint::unsharded() const { return UnshardedModel(folder_); }
-
 UnshardedModel::UnshardedModel(std::shared_ptr<const Folder> folder) : folder_(std::move(folder)) {
   Examination examination = check_headers(*folder_);
-  examination.findings.throw_if_damaged();
-  if (!folder_->model) {
+  Findings& findings = examination.findings;
+  // If the runtime computes another model, then this one would be no reference for it.
+  throw_if_any(findings.faults(Severity::miscomputed));
+  if (!folder_->is_mapped()) {
     fail_at({folder_->path}, Status::invalid_file, "cannot be seen as one model: {}",
             folder_->why_unmapped);
   }
-  // Where small tensors contradict each other, there is no one model to give.
-  constexpr Index kSmall = Index{1} << 18;
-  std::vector<Repeat>& repeats = examination.wholes[0].repeats;
-  const auto is_large = [](const Repeat& repeat) {
-    return repeat.copy.all().cols > 1 || repeat.copy.size_in_bytes() > kSmall;
-  };
-  repeats.erase(std::remove_if(repeats.begin(), repeats.end(), is_large), repeats.end());
-  check_repeats(examination, {});
-  examination.findings.throw_if_damaged();
-  for (const auto& [name, values] : examination.wholes[0].tensors) {
-    if (ends_with(name, ".weight_offset")) check_weight_offset(values.origin(), {});
+  check_replicas(examination, {});
+  for (const Rank& rank : folder_->ranks) {
+    for (const auto& [name, tensor] : rank.tensors) {
+      if (name.role == Role::weight_offset) check_stored_values(rank, tensor, findings, {});
+    }
   }
-  whole_ = std::make_shared<Whole>(std::move(examination.wholes[0]));
+  throw_if_any(findings.faults(Severity::miscomputed));
+  model_ = std::make_shared<Unsharded>(std::move(examination.model));
 }
 
 std::vector<std::string> UnshardedModel::names() const {
   std::vector<std::string> used;
-  for (const auto& [name, values] : whole_->tensors) {
-    if (!whole_->is_unused(name)) used.push_back(name);
+  for (const auto& [name, tensor] : model_->tensors) {
+    if (model_->why_unused(name).empty()) used.push_back(name.text());
   }
+  std::sort(used.begin(), used.end());
   return used;
 }
 
 Tensor UnshardedModel::tensor(const std::string& name, const Options& options) const {
   check_options(options);
-  const Assembly& values = find_tensor(*whole_, name);
-  return read_tensor(ends_with(name, ".input_offset") && values.dtype == Dtype::int8
-                         ? values.as(Dtype::float16)
-                         : values,
-                     options);
+  const TensorName parsed = TensorName::parse(name);
+  const LazyTensor& tensor = find_tensor(*model_, parsed);
+  const bool is_offset = parsed.role == Role::input_offset && tensor.dtype == Dtype::int8;
+  return read_tensor(is_offset ? tensor.as(Dtype::float16) : tensor, options);
 }
 
-bool UnshardedModel::is_quantized(const std::string& layer) const { return whole_->is_int8(layer); }
+bool UnshardedModel::is_quantized(const std::string& layer) const {
+  return model_->int8_layer(layer).has_value();
+}
 
 std::vector<UnshardedModel::Columns> UnshardedModel::column_shares(const std::string& layer) const {
-  std::vector<Columns> shares;
-  for (const Slice& slice : find_tensor(*whole_, layer + ".weight").slices) {
-    if (slice.row == 0) shares.push_back({slice.col, slice.source.cols});
+  const LazyTensor& weight = find_tensor(*model_, {layer, Role::weight});
+  // A tied head's weight is the embedding's, which MindIE may split along the hidden size.
+  if (layer == kHead) return {{0, weight.shape[1]}};
+  std::vector<Columns> shards;
+  for (const Part& part : weight.parts) {
+    if (part.row == 0) shards.push_back({part.col, part.source.cols});
   }
-  // A tied head's weight is the embedding's, which a runtime may split by columns.
-  if (layer == kHead) return {{0, whole_->model->hidden_size}};
-  return shares;
+  return shards;
 }
 
 Layer UnshardedModel::layer(const std::string& layer, Index share, std::optional<Runtime> runtime,
                             const Options& options) const {
   check_options(options);
-  const std::vector<Columns> shares = column_shares(layer);
-  if (share < 0 || share >= static_cast<Index>(shares.size())) {
-    fail(Status::invalid_param, "share: expected 0 to {}, found {}", shares.size() - 1, share);
+  const std::vector<Columns> shards = column_shares(layer);
+  if (share < 0 || share >= static_cast<Index>(shards.size())) {
+    fail(Status::invalid_param, "share: expected 0 to {}, found {}", shards.size() - 1, share);
   }
-  const LayerTensors tensors(*whole_, layer, share == 0);
-  const Assembly& weight = *whole_->find(layer + ".weight");
-  return tensors.prepare(
-      weight.part({0, shares[share].first, weight.shape[0], shares[share].count}),
-      runtime.value_or(folder_->rules().traits.runtime), options);
+  std::optional<Int8Layer> tensors = model_->int8_layer(layer);
+  if (!tensors) fail_not_int8(layer);
+  LazyTensor& weight = tensors->weight;
+  weight = weight.crop({0, shards[share].first, weight.shape[0], shards[share].count});
+  return tensors->prepare(share == 0, runtime.value_or(runtime_of(folder_->layout)), options);
 }
 
 }  // namespace linsparse::files

@@ -129,7 +129,7 @@ TEST_F(CheckpointTest, EveryLayoutHoldsTheSameModel) {
   for (const Checkpoint* checkpoint : {&vllm, &mindie, &back}) {
     expect_the_model(checkpoint->unsharded());
     const files::Verification verification = checkpoint->verify_against(source);
-    EXPECT_TRUE(verification.ok()) << report(verification);
+    EXPECT_TRUE(verification.passed()) << report(verification);
     EXPECT_EQ(verification.compared, static_cast<Index>(tensors.size()));
   }
 }
@@ -164,7 +164,7 @@ TEST_F(CheckpointTest, AChangedWeightIsNamed) {
   const Checkpoint vllm = compress(save("source"), "vllm", Layout::vllm_ascend, 2);
   const std::string name = kDown + std::string(".weight");
   set<std::int8_t>(name, 6 * inner - 1, 99);
-  const std::vector<files::Fault> faults = vllm.verify_against(save("other")).faults;
+  const std::vector<files::Diagnostic> faults = vllm.verify_against(save("other")).faults;
   ASSERT_EQ(faults.size(), 1U);
   EXPECT_EQ(faults[0].file, "model-rank-1-part-0.safetensors");
   EXPECT_EQ(faults[0].tensor, name);
@@ -174,7 +174,7 @@ TEST_F(CheckpointTest, AChangedWeightIsNamed) {
 TEST_F(CheckpointTest, DamageThatIsFoundWhileWritingLeavesNothing) {
   set("lm_head.weight", kVocabulary * kHidden - 1, from_bits(0x7E00));
   const Checkpoint source = save("source");
-  EXPECT_FALSE(source.verify().ok());
+  EXPECT_FALSE(source.verify().passed());
   try {
     compress(source, "vllm", Layout::vllm_ascend, 2);
     ADD_FAILURE() << "a NaN was converted";

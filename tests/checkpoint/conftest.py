@@ -59,11 +59,23 @@ class Commands:
         result = self.cli("checkpoint", "verify", folder, "--json", *options, status=None)
         assert result.returncode in (0, 1), result.stderr
         report = json.loads(result.stdout)
-        assert (result.returncode, report["ok"]) == ((1, False) if report["faults"] else (0, True))
+        assert (result.returncode, report["passed"]) == (
+            (1, False) if report["faults"] else (0, True)
+        )
         return report
 
     def faults(self, folder, against=None):
         return self.verify(folder, against)["faults"]
+
+    def codes(self, folder, against=None):
+        return {fault["code"] for fault in self.faults(folder, against)}
+
+    def notes(self, folder, against=None):
+        """The files that each code's notes name."""
+        files = {}
+        for note in self.verify(folder, against)["notes"]:
+            files.setdefault(note["code"], set()).add(note["file"])
+        return files
 
     def places(self, folder):
         return [(fault["file"], fault["tensor"], fault["block"]) for fault in self.faults(folder)]
@@ -114,6 +126,12 @@ def copy_of(original, tmp_path):
 @pytest.fixture
 def source(copy_of):
     return copy_of("huggingface")
+
+
+@pytest.fixture
+def divisible(run):
+    """A source whose vocabulary lets MindIE's Qwen have four ranks."""
+    return run.write(make_model(vocab_size=72))
 
 
 @pytest.fixture

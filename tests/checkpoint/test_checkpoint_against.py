@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from checkpoints import (
     change_tensor,
+    damage_block,
     edit,
     load,
     make_model,
@@ -52,14 +53,14 @@ def test_each_tensor_that_differs_in_one_bit_is_named(run, original, layout):
 
 
 @pytest.mark.parametrize("layout", ["vllm", "mindie"])
-def test_swapped_ranks(run, source, layout):
+def test_swapped_ranks(run, divisible, layout):
     """Ranks 2 and 3 share their key-value head, so nothing in the files shows it."""
-    folder = run.to(layout, source, 4)
+    folder = run.to(layout, divisible, 4)
     files = [folder / (rank_file(r) if layout == "vllm" else part_file(r, 4)) for r in (2, 3)]
     tensors = [load(file) for file in files]
     for file, swapped in zip(files, reversed(tensors), strict=True):
         save(file, swapped)
-    names = {fault["tensor"] for fault in run.faults(folder, source)}
+    names = {fault["tensor"] for fault in run.faults(folder, divisible)}
     assert BLOCK + "self_attn.q_proj.weight" in names
     assert BLOCK + "self_attn.k_proj.weight" not in names
 
@@ -81,10 +82,49 @@ def test_scales_may_differ_only_as_mindie_rounds_them(run):
     source = run.write(make_model(bfloat16=True))
     folder = run.to("mindie", source)
     file, name = folder / part_file(0, 1), "transformer.h.0.attn.c_proj.deq_scale"
+    assert "rounded_scales" not in run.notes(folder, source)
     change_tensor(file, name, lambda t: scale_bits(scales_of(t).astype("f2").astype("f4")))
     assert differing(run, folder, source) == set()
+    assert "rounded_scales" in run.notes(folder, source)
+    assert differing(run, run.to("vllm", folder), source) == {BLOCK + "self_attn.o_proj.deq_scale"}
     change_tensor(file, name, lambda words: words + (1 << 13))
     assert differing(run, folder, source) == {BLOCK + "self_attn.o_proj.deq_scale"}
+
+
+def test_a_scale_that_float16_holds_only_as_a_subnormal_may_not_be_rounded(run):
+    model, name = make_model(), BLOCK + "self_attn.o_proj.deq_scale"
+    model.tensors[name][0] = scale_bits(np.float32([2**-24]))[0]
+    rounded = run.to("mindie", run.write(model))
+    model.tensors[name][0] = scale_bits(np.float32([0.75 * 2**-24]))[0]
+    assert differing(run, rounded, run.write(model)) == {name}
+
+
+DAMAGE = {
+    "corrupt_block": lambda t: damage_block(t, BLOCK + "self_attn.qkv_proj", 1),
+    "not_finite": lambda t: t["lm_head.weight"].put(5, np.nan),
+    "bad_scale": lambda t: t[BLOCK + "mlp.gate_up_proj.deq_scale"].put(5, 3),
+    "missing_tensor": lambda t: t.pop(BLOCK + "mlp.gate_up_proj.quant_bias"),
+    "copies_differ": lambda t: t["model.norm.weight"].put(5, 7),
+}
+
+
+@pytest.mark.parametrize("code", DAMAGE)
+def test_damage_is_blamed_on_the_checkpoint_that_has_it(run, original, vllm, code):
+    edit(vllm / rank_file(1), DAMAGE[code])
+    sound = original("vllm")
+    for first, second, prefix in ((vllm, sound, ""), (sound, vllm, f"{vllm}/")):
+        (fault,) = run.faults(first, second)
+        expected = (code, str(vllm), prefix + rank_file(1))
+        assert (fault["code"], fault["checkpoint"], fault["file"]) == expected
+
+
+def test_the_others_runtime_matters_only_if_it_would_compute_another_model(run, source, mindie):
+    edit(mindie / "config.json", lambda config: config.update(quantize="w8a8s"))
+    assert run.faults(source, mindie) == []
+    assert run.notes(source, mindie)["runtime_config"] == {f"{mindie}/config.json"}
+    for folder in (source, mindie):
+        edit(folder / "config.json", lambda c: c.update(rope_parameters={"rope_theta": 5e5}))
+    assert [fault["file"] for fault in run.faults(source, mindie)] == [f"{mindie}/config.json"]
 
 
 def test_a_bias_that_one_side_lacks_differs_unless_it_is_zero(run, source):
@@ -95,13 +135,12 @@ def test_a_bias_that_one_side_lacks_differs_unless_it_is_zero(run, source):
     assert differing(run, run.write(model), source) == {name}
 
 
-def test_a_final_bias_that_mindie_cannot_hold_is_never_passed_over_in_silence(run):
+def test_a_final_bias_is_refused_for_mindie_and_missed_where_it_was_lost(run):
     model = make_model("Llama")
+    without = run.to("mindie", run.write(model))
     model.add("model.norm.bias", np.ones(328, "f4"))
-    source = run.write(model)
-    folder = run.to("mindie", source)
-    assert "model.norm.bias" in run.said
-    assert any("model.norm.bias" in line for line in run.verify(folder, source)["skipped"])
+    assert "model.norm.bias" in run.refuses_model(model, "mindie")
+    assert differing(run, without, run.write(model)) == {"model.norm.bias"}
 
 
 @pytest.mark.parametrize(

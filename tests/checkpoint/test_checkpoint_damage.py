@@ -204,8 +204,8 @@ def test_ranks_that_disagree(victim, key):
 
 @pytest.mark.parametrize("layout", SHARDED)
 @pytest.mark.parametrize("part", ["weight", "deq_scale"])
-def test_a_repeated_head_that_differs(run, source, layout, part):
-    dense = Victim(run, run.decompress(run.to(layout, source, 4)), layout)
+def test_a_repeated_head_that_differs(run, divisible, layout, part):
+    dense = Victim(run, run.decompress(run.to(layout, divisible, 4)), layout)
     layer = "transformer.h.0.attn.c_attn" if layout == "mindie" else "layers.0.self_attn.qkv_proj"
     (name,) = [name for name in load(dense.files[3]) if name.endswith(f"{layer}.{part}")]
     change_tensor(dense.files[3], name, lambda t: with_value(t.flat[-1] + 1)(t))
@@ -257,6 +257,27 @@ def test_an_unknown_family_is_checked_as_far_as_it_can_be(run, cli):
     name = "model.language_model.layers.0.mlp.up_proj.quant_bias"
     change_tensor(next(export.glob("*.safetensors")), name, np.zeros_like)
     assert [fault["tensor"] for fault in run.faults(export)] == [name]
+
+
+@pytest.mark.parametrize("layout", SHARDED)
+def test_an_unknown_familys_ranks_are_not_guessed_at(run, copy_of, layout):
+    folder = copy_of(layout)
+    other = {"architectures": ["OtherForCausalLM"], "model_type": "other", "head_dim": 96}
+    edit(folder / "config.json", lambda config: config.update(other))
+    report = run.verify(folder)
+    assert (report["faults"], report["tp"], len(report["skipped"])) == ([], 2, 2)
+    assert run.faults(run.decompress(folder), against=folder) == []
+    assert run.inspect(folder)["runtime"] is None
+
+
+@pytest.mark.parametrize("table", ["lm_head.weight", "model.embed_tokens.weight"])
+@pytest.mark.parametrize("zeros", [np.s_[2:], np.s_[:40], np.arange(70) % 3 != 0], ids=str)
+def test_a_table_that_is_mostly_zero_rows(run, table, zeros):
+    model = make_model()
+    model.tensors[table][zeros] = 0
+    source = run.write(model)
+    assert [(f["code"], f["tensor"]) for f in run.faults(source)] == [("zero_weights", table)]
+    assert table in run.refuses("compress", source)
 
 
 def test_what_merely_looks_odd_is_no_fault(run):

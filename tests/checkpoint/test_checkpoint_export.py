@@ -1,5 +1,7 @@
 """msModelSlim's own export, and decompressing within a layout."""
 
+import json
+
 import numpy as np
 import pytest
 from checkpoints import (
@@ -139,10 +141,33 @@ def test_a_bfloat16_sparse_weight_is_refused(run, tmp_path):
 
 def test_the_wrong_kind_of_source_or_target_is_named(run, source):
     assert "W8A8S" in run.refuses("decompress", source)
-    assert "--tp" in run.refuses("compress", source, "--tp", 2)
+    assert "tp: needs the layout" in run.refuses("compress", source, "--tp", 2)
     assert "mindie" in run.refuses("compress", source, "--layout", "onnx")
     assert "W8A8" in run.refuses("compress", run.write(make_model(quant_type="W8A8")))
-    assert "W16A16S" in run.refuses_model(make_model(quant_type="W16A16S"), "vllm")
+    assert "W16A16SC" in run.refuses_model(make_model(quant_type="W16A16S"), "vllm")
+
+
+def test_layers_of_another_operator_pass_through_the_export_unchanged(run, cli):
+    model = make_model()
+    model.remove(*[f"{LAYER}.{part}" for part in ("deq_scale", "quant_bias", "input_scale")])
+    model.description[f"{LAYER}.weight"] = "W8A8_DYNAMIC"
+    source = run.write(model)
+    export = run.compress(source)
+    assert "not checked" in run.said
+    assert "W8A8_DYNAMIC" in cli.refuses("checkpoint", "verify", export)
+    assert_same_checkpoint(run.decompress(export), source)
+
+
+def test_conversions_report_as_json(run, cli, source, tmp_path):
+    edit(source / "config.json", lambda config: config.update(dtype="bfloat16"))
+    (source / "a.pth").touch()
+    arguments = source, "-o", tmp_path / "out", "--layout", "vllm", "--json"
+    report = json.loads(cli("checkpoint", "compress", *arguments).stdout)
+    assert (report["target"], report["layers"]) == (str(tmp_path / "out"), 7)
+    assert report["left_out"] == ["a.pth"]
+    assert {note["code"] for note in report["notes"]} == {"config_changed", "outside_limits"}
+    arguments = tmp_path / "out", "-o", tmp_path / "dense", "--json"
+    assert json.loads(cli("checkpoint", "decompress", *arguments).stdout)["dropped"] == []
 
 
 def test_more_tensors_than_one_header_can_hold_are_read_back(run):

@@ -76,7 +76,8 @@ def test_names_steer_neither_paths_nor_the_terminal(run, cli, tmp_path):
     ]
     for command in ("inspect", "verify"):
         for options in ((), ("--json",)):
-            outputs.append(cli("checkpoint", command, export, *options, status=None).stdout)
+            result = cli("checkpoint", command, export, *options, status=None)
+            outputs.append(result.stdout + result.stderr)
     assert all("层" in output for output in outputs[-4:])
     assert not re.search("[\x1b\u202e]|\n层", "".join(outputs))
     assert sorted(path.name for path in tmp_path.iterdir()) == [export.name, "source"]

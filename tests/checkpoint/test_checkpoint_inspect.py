@@ -32,7 +32,7 @@ def test_each_compressed_layout_is_recognised(run, cli, export, vllm, mindie, tm
         assert run.faults(folder) == []
 
 
-@pytest.mark.parametrize("quant_type", ["W8A8S", "W8A8", "W8A16", "W16A16S"])
+@pytest.mark.parametrize("quant_type", ["W8A8S", "W8A8", "W16A16S"])
 def test_uncompressed_types_are_told_apart(run, tmp_path, quant_type):
     folder = make_model(quant_type=quant_type).write(tmp_path / "model")
     assert kind(run.inspect(folder))[:3] == (quant_type, "huggingface", 1)

@@ -7,7 +7,10 @@ from layouts import as_mindspore, essence
 BOTH = ["vllm", "mindie"]
 # A model, and the layouts and TPs to take it through, each made from the one before.
 JOURNEYS = {
-    "norm biases": ({"norms": "biased"}, "vllm 2, mindie 4, vllm 1, mindie 2, mindie 1, vllm 4"),
+    "norm biases": (
+        {"norms": "biased", "vocab_size": 72},
+        "vllm 2, mindie 4, vllm 1, mindie 2, mindie 1, vllm 4",
+    ),
     "tied bfloat16": (
         {"tie_word_embeddings": True, "bfloat16": True},
         "mindie 2, vllm 4, vllm 2, mindie 1",
@@ -73,7 +76,7 @@ def test_the_module_pair_is_the_norm(run, family, layout, norms):
         ("mindie", 2, {"family": "Llama", "attention_bias": True}),
         ("mindie", 2, {"family": "Qwen3", "attention_bias": True}),
         ("mindie", 2, {"family": "Llama", "floats": "k_proj|gate_proj"}),
-        ("mindie", 4, {"family": "Qwen3-VL", "floats": "v_proj|visual"}),
+        ("mindie", 4, {"family": "Qwen3-VL", "floats": "up_proj|visual"}),
         ("mindie", 4, {"family": "Llama", "intermediate_size": 601, "vocab_size": 69}),
         ("mindie", 3, {"family": "Llama", "num_key_value_heads": 4}),
         ("mindie", 4, {"family": "Llama", "hidden_size": 384, "num_attention_heads": 6}),
@@ -81,7 +84,9 @@ def test_the_module_pair_is_the_norm(run, family, layout, norms):
                        "num_key_value_heads": 1}),
         ("mindie", 2, {"family": "Llama", "hidden_size": 64, "vocab_size": 128256,
                        "tie_word_embeddings": True, "num_hidden_layers": 1}),
-        *[("mindie", 2, {"family": f, "quant_type": "W16A16S"}) for f in ("Llama", "Qwen3")],
+        *[("mindie", 2, {"family": f, "quant_type": "W16A16S"}) for f in FAMILIES[:3]],
+        ("mindie", 2, {"family": "Llama", "quant_type": "W16A16S", "hidden_size": 64,
+                       "vocab_size": 128256, "num_hidden_layers": 1}),
     ],
     ids=str,
 )  # fmt: skip
@@ -101,9 +106,9 @@ def test_bands_that_cross_fused_layers_and_padding(run):
 
 
 @pytest.mark.parametrize("layout", BOTH)
-def test_ranks_may_be_dense_and_tp_alone_keeps_the_layout(run, original, layout):
-    resharded = run.convert("compress", run.decompress(original(layout)), "--tp", 4)
-    run.assert_holds(resharded, make_model(), layout, 4)
+def test_ranks_may_be_dense_and_tp_alone_keeps_the_layout(run, divisible, layout):
+    resharded = run.convert("compress", run.decompress(run.to(layout, divisible, 2)), "--tp", 4)
+    run.assert_holds(resharded, make_model(vocab_size=72), layout, 4)
 
 
 def test_mindspores_real_labels_are_sound(run, original):

@@ -131,7 +131,8 @@ def test_floats_round_to_nearest_even(run):
         "model.embed_tokens.weight": np.concatenate(near),
     }
     for name, tensor in values.items():
-        model.tensors[name] = np.resize(tensor, (448, 328))
+        # Shuffled, since rows of nothing but tiny values would count as zeros.
+        model.tensors[name] = np.resize(np.random.default_rng(1).permutation(tensor), (448, 328))
     actual = load(run.to("vllm", run.write(model)) / rank_file(0))
     for name in values:
         assert_same(actual[name], to_float16(model.tensors[name]))

@@ -5,8 +5,17 @@ import shutil
 
 import numpy as np
 import pytest
-from checkpoints import DESCRIPTION, assert_same_checkpoint, bell, edit, load, make_model, read_json
-from layouts import QWEN_IN_MINDIE, part_file, renamed
+from checkpoints import (
+    DESCRIPTION,
+    FAMILIES,
+    assert_same_checkpoint,
+    bell,
+    edit,
+    load,
+    make_model,
+    read_json,
+)
+from layouts import QWEN_IN_MINDIE, heads_of, part_file, renamed
 
 OLD_DESCRIPTION = "quant_model_description_w8a8sc.json"
 
@@ -72,6 +81,8 @@ def configure(**entries):
 CURABLE = {
     "quantize": configure(quantize="w8a8s"),
     "torch_dtype": configure(torch_dtype="bfloat16"),
+    " dtype": configure(dtype="bfloat16"),
+    "transformers_version": configure(transformers_version=None),
     DESCRIPTION: source_description_at_the_root,
     "model.safetensors.index.json": index_at_the_root,
     OLD_DESCRIPTION: lambda folder: shutil.copy(
@@ -127,7 +138,23 @@ FIVE_HEADS = {"hidden_size": 320, "num_attention_heads": 5, "num_key_value_heads
         ({"floats": "k_proj", "family": "Qwen2"}, 2, ["k_proj"]),
         ({"hidden_size": 330}, 4, ["hidden_size", "1 or 2"]),
         ({"intermediate_size": 602}, 4, ["intermediate_size", "1 or 2"]),
-        ({"num_attention_heads": 6, "hidden_size": 330}, 3, ["num_key_value_heads", "1, 2 or 6"]),
+        (
+            {"num_attention_heads": 6, "hidden_size": 330, "vocab_size": 72},
+            3,
+            ["num_key_value_heads", "1, 2 or 6"],
+        ),
+        ({"family": "Qwen2", "vocab_size": 67}, 2, ["vocab_size", "at TP 1"]),
+        ({"family": "Llama", "floats": "v_proj"}, 4, ["num_key_value_heads", "1 or 2"]),
+        ({"family": "Llama", "floats": "up_proj", "norms": "biased"}, 1, ["layernorm.bias"]),
+        ({"family": "Qwen3-VL", "floats": "v_proj|visual"}, 2, ["v_proj"]),
+        ({"family": "Qwen3-VL", "floats": None}, 1, ["visual", "must be float"]),
+        ({"family": "Qwen3-VL", "quant_type": "W16A16S"}, 1, ["W16A16SC"]),
+        ({"family": "Qwen3-VL", "vision_config": {"num_heads": 3}}, 2, ["num_heads"]),
+        ({"family": "Qwen3-VL", "num_key_value_heads": 4}, 3, ["num_attention_heads"]),
+        ({"family": "Qwen3.5"}, 1, ["MindIE has no Qwen3.5"]),
+        ({"hidden_act": "gelu"}, 1, ["hidden_act"]),
+        ({"rope_scaling": {"type": "linear", "factor": 2.0}}, 1, ["linear"]),
+        ({"rope_parameters": {"rope_type": "dynamic", "factor": 2.0}}, 1, ["dynamic"]),
         ({"family": "Llama", **FIVE_HEADS}, 4, ["num_attention_heads", "1, 2, 3 or 5"]),
         ({"family": "Llama", "head_dim": 48}, 2, ["head_dim"]),
         ({"family": "Qwen2", "head_dim": 48}, 2, ["head_dim"]),
@@ -138,11 +165,87 @@ def test_what_mindie_would_fail_on_or_get_wrong_is_refused(run, model, tp, words
     assert all(word in message for word in words), message
 
 
-def test_a_tp_that_separates_heads_is_noted_and_never_suggested(run):
-    model = make_model("Llama", hidden_size=288, num_attention_heads=9, num_key_value_heads=3)
-    assert "TP 1, 3, 6 or 9" in run.refuses_model(model, "mindie", 4)
-    run.to("mindie", run.write(model), 2)
-    assert "key-value heads" in run.said
+def pairs_heads_rightly(heads, kv_heads, tp):
+    """Whether on each rank, each query head meets the key-value head that it belongs to."""
+    for rank in range(tp):
+        queries, keys = (heads_of(n, rank, tp, heads == kv_heads) for n in (heads, kv_heads))
+        if len(queries) % len(keys):
+            return False
+        met = np.repeat(keys, len(queries) // len(keys))
+        if any(q < heads and q * kv_heads // heads != k for q, k in zip(queries, met, strict=True)):
+            return False
+    return True
+
+
+@pytest.mark.parametrize(("heads", "kv_heads"), [(9, 3), (12, 3), (12, 4), (10, 2), (6, 6), (7, 1)])
+def test_exactly_the_tps_that_keep_heads_together_are_offered(run, heads, kv_heads):
+    sizes = {"num_attention_heads": heads, "num_key_value_heads": kv_heads, "num_hidden_layers": 1}
+    source = run.write(make_model("Llama", hidden_size=heads * 32, **sizes))
+    offered = run.inspect(source)["conversions"][-1]
+    assert offered["layout"] == "mindie"
+    for tp in range(1, heads + 1):
+        gaps = [0 if tp % n == 0 or heads == kv_heads else -n % tp for n in (heads, kv_heads)]
+        is_right = all(tp % max(gap, 1) == 0 for gap in gaps)
+        is_right = is_right and pairs_heads_rightly(heads, kv_heads, tp)
+        assert (tp in offered["tp"]) == is_right, tp
+        if not is_right:
+            assert "heads" in run.refuses("compress", source, "--layout", "mindie", "--tp", tp)
+
+
+def test_a_suggested_tp_says_if_it_is_outside_the_operators_limits(run):
+    model = make_model(hidden_size=384, intermediate_size=640, head_dim=96, num_hidden_layers=1)
+    assert "TP 1 or 2, but at TP 2 some layers" in run.refuses_model(model, "mindie", 4)
+    source = run.write(model)
+    for tp in (1, 2):
+        folder = run.to("mindie", source, tp)
+        assert (
+            ("does not promise" in run.said) == ("outside_limits" in run.notes(folder)) == (tp == 2)
+        )
+
+
+YARN = {"rope_type": "yarn", "factor": 4.0, "original_max_position_embeddings": 64}
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("scaling", [{"rope_type": "default"}, YARN])
+def test_a_config_of_transformers_5_is_written_as_mindie_reads_it(run, family, scaling):
+    model = make_model(family, num_hidden_layers=1)
+    scaling = model.text_config.pop("rope_scaling", {}) | scaling
+    model.text_config["rope_parameters"] = scaling | {"rope_theta": 7e5}
+    model.config["dtype"] = "bfloat16"
+    del model.config["torch_dtype"], model.config["transformers_version"]
+    source = run.write(model)
+    folder = run.to("mindie", source)
+    config = read_json(folder / "config.json")
+    text = config.get("text_config", config)
+    assert (text["rope_theta"], text["dtype"], config["torch_dtype"]) == (7e5, "float16", "float16")
+    assert text.get("rope_scaling") == (scaling if len(scaling) > 1 else None)
+    assert run.faults(folder, against=source) == []
+
+    shutil.copy(source / "config.json", folder)
+    messages = " ".join(fault["message"] for fault in run.faults(folder))
+    assert all(key in messages for key in ("rope_theta", "dtype"))
+    assert ("transformers_version" in messages) == (family in ("Qwen2", "Qwen3"))
+
+
+def test_qwen3_vls_default_rotary_base_is_written_out(run):
+    """MindIE's own default is ten times that of Transformers."""
+    folder = run.to("mindie", run.write(make_model("Qwen3-VL", num_hidden_layers=1)))
+    assert read_json(folder / "config.json")["text_config"]["rope_theta"] == 5e5
+
+
+def test_llama3_scaling_converts_with_a_note(run):
+    scaling = YARN | {"rope_type": "llama3", "low_freq_factor": 1.0, "high_freq_factor": 4.0}
+    folder = run.to("mindie", run.write(make_model("Llama", rope_scaling=scaling)))
+    assert "llama3" in run.said
+    assert "unsupported_model" in run.notes(folder)
+
+
+def test_a_bias_that_mindie_would_ignore_is_a_fault(run, mindie):
+    for rank in range(2):
+        bias = {"transformer.ln_f.bias": np.ones(328, "f2")}
+        edit(mindie / part_file(rank, 2), lambda tensors, bias=bias: tensors.update(bias))
+    assert {fault["severity"] for fault in run.faults(mindie)} == {"miscomputed"}
 
 
 def test_verify_reports_a_llama_with_another_head_dim(run):
@@ -197,3 +300,15 @@ def test_w16a16sc_compresses_every_projection_and_lists_its_rows(run):
     assert labels["model_quant_type"] == labels[f"{layer}.weight"] == "W16A16SC"
     assert labels[f"{layer}.weight.outdim"] == 328
     assert not any(name.endswith(".bias") for name in tensors)
+
+
+def test_w16a16sc_has_the_keys_and_the_name_without_which_mindie_loses_a_bias(run):
+    model = make_model("Qwen2", quant_type="W16A16S")
+    del model.description["version"]
+    folder = run.to("mindie", run.write(model), 2)
+    key = "transformer.h.0.attn.c_attn.bias.outdim"
+    assert read_json(folder / "part1-of-2" / DESCRIPTION)[key] == 328
+    edit(folder / "part1-of-2" / DESCRIPTION, lambda labels: labels.pop(key))
+    assert key in run.fault_text(folder)
+    (folder / "part0-of-2" / DESCRIPTION).rename(folder / "part0-of-2" / OLD_DESCRIPTION)
+    assert "must be named" in run.fault_text(folder)

@@ -4,7 +4,7 @@ import os
 import stat
 
 import pytest
-from checkpoints import DESCRIPTION, assert_same_checkpoint, make_model, snapshot
+from checkpoints import DESCRIPTION, assert_same_checkpoint, edit, make_model, snapshot
 
 LAYOUTS = ["modelslim", "vllm", "mindie"]
 
@@ -48,10 +48,24 @@ def test_other_files_are_copied_or_reported_at_every_depth(run, source):
     assert snapshot(source) == before
 
 
+@pytest.mark.parametrize("layout", ["modelslim", "vllm"])
+def test_a_description_never_names_a_file_that_was_left_out(run, source, layout):
+    def refer_to(file):
+        edit(source / DESCRIPTION, lambda d: d.update(optional={"quarot": {"rotation": file}}))
+
+    put(source / "optional" / "quarot.safetensors")
+    refer_to("./optional/quarot.safetensors")
+    copy = run.to(layout, source) / "optional" / "quarot.safetensors"
+    assert (copy.is_file(), copy.is_symlink()) == (True, False)
+    for file in (put(source / "rotation.pth").name, "quant_model_weight_w8a8s.safetensors"):
+        refer_to(file)
+        assert file in run.refuses("compress", source, "--layout", layout)
+
+
 def test_files_in_a_ranks_folder_go_only_where_that_folder_stays(run, mindie):
     put(mindie / "part1-of-2" / "notes.txt")
     assert (run.decompress(mindie) / "part1-of-2" / "notes.txt").is_file()
-    assert not (run.to("mindie", mindie, 4) / "part1-of-2").exists()
+    assert not (run.to("mindie", mindie, 1) / "part1-of-2").exists()
     assert "not copied: part1-of-2/notes.txt" in run.said
 
 

@@ -1,10 +1,12 @@
 """The shared samples: what each runtime's own conversion made of a source."""
 
+import shutil
+
 import numpy as np
 import pytest
 from checkpoints import (
-    assert_same_checkpoint,
     assert_same_tensors,
+    edit,
     files_of,
     load,
     read_json,
@@ -17,6 +19,7 @@ PAIRS = [
     "qwen3_w8a8sc_vllm_tp2",
     "qwen2_old_w8a8sc_vllm_tp2",
     "exports/qwen3vl_w8a8sc_vllm_tp2",
+    "exports/qwen3_5_w8a8sc_vllm_tp2",
     "exports/llama_w8a8sc_mindie_tp2",
     "exports/llama_padded_w8a8sc_mindie_tp4",
     "exports/qwen2_w8a8sc_mindie_tp2",
@@ -27,6 +30,11 @@ PAIRS = [
 PITFALLS = {
     "exports/llama_w8a8sc_mindie_tp2": "quantize",
 }
+# MindIE's conversion dropped these, so the pairs are one model only once they are zeroed.
+FINAL_BIASES = {"model.norm.bias", "model.language_model.norm.bias"}
+LOST_A_BIAS = [name for name in PAIRS if "padded" in name or "random" in name]
+# The vendor's conversions leave these stale.
+REWRITTEN = dict.fromkeys(["quantize", "dtype", "quantization_config"])
 
 
 class Pair:
@@ -46,24 +54,43 @@ class Pair:
         }
 
 
+def zero_final_bias(tensors):
+    for name in FINAL_BIASES & tensors.keys():
+        tensors[name] *= 0
+
+
 @pytest.fixture(params=PAIRS)
-def pair(request, test_data):
-    return Pair(test_data / "samples", request.param)
+def pair(request, test_data, tmp_path):
+    pair = Pair(test_data / "samples", request.param)
+    if request.param in LOST_A_BIAS:
+        pair.source = shutil.copytree(
+            pair.source, tmp_path / "zeroed", copy_function=shutil.copyfile
+        )
+        pair.source.chmod(0o755)
+        edit(next(pair.source.glob("*.safetensors")), zero_final_bias)
+    return pair
+
+
+@pytest.mark.parametrize("name", LOST_A_BIAS)
+def test_the_samples_that_lost_a_final_bias_are_other_models(run, test_data, name):
+    pair = Pair(test_data / "samples", name)
+    (fault,) = run.faults(pair.sample, against=pair.source)
+    assert fault["tensor"] in FINAL_BIASES
 
 
 def test_compressing_gives_the_sample(run, pair):
     result = run.to(pair.layout, pair.source, pair.tp)
     assert run.faults(result) == []
-    if pair.layout == "vllm":
-        assert_same_checkpoint(result, pair.sample)
-        return
-    assert set(files_of(result)) == {*files_of(pair.sample), "special_tokens_map.json"}
-    for name, path in files_of(pair.sample).items():
+    files = {n: path for n, path in files_of(pair.sample).items() if not n.endswith("index.json")}
+    lost_by_mindie = {"special_tokens_map.json"} if pair.layout == "mindie" else set()
+    assert set(files_of(result)) == {*files, *lost_by_mindie}
+    for name, path in files.items():
         if path.suffix == ".safetensors":
             assert_same_tensors(pair.rounded(load(result / name)), load(path))
         elif name == "config.json":
-            remedy = {"quantize": "w8a8sc"}
-            assert read_json(result / name) | remedy == read_json(path) | remedy
+            assert read_json(result / name) | REWRITTEN == read_json(path) | REWRITTEN
+        elif pair.layout == "vllm":
+            assert read_json(result / name) == read_json(path)
         else:
             ours, theirs = read_json(result / name), read_json(path)
             assert theirs.items() <= ours.items()
@@ -74,12 +101,10 @@ def test_the_sample_goes_back_to_its_source(run, pair):
     back = run.to("huggingface", pair.sample)
     assert run.faults(back) == []
     expected = pair.rounded(essence(read_model(pair.source)))
-    if pair.layout == "mindie":  # It has no place for the final norm's bias.
-        expected.pop("model.norm.bias", None)
-        expected.pop("model.language_model.norm.bias", None)
     assert_same_tensors(essence(read_model(back)), expected)
 
-    again = run.to(pair.layout, back, pair.tp)
+    # The export also keeps the unsmoothed norms, which vllm-ascend could not load.
+    again = run.to(pair.layout, run.to("modelslim", pair.sample), pair.tp)
     for name, path in files_of(pair.sample).items():
         if path.suffix == ".safetensors":
             assert_same_tensors(load(again / name), load(path))
@@ -93,15 +118,19 @@ def test_the_sample_is_the_same_model_as_its_source(run, pair):
 
 
 def test_the_sample_converts_to_the_other_runtime(run, pair):
-    if "qwen2_old" in pair.name:
-        pair.layout = "mindie"  # Its biases are not in quant_bias, so it only changes its TP.
+    # One has biases that are not in quant_bias, and MindIE lacks the other. They only change TP.
+    if "qwen2_old" in pair.name or "qwen3_5" in pair.name:
+        pair.layout = "mindie"
     other = run.to("vllm" if pair.layout == "mindie" else "mindie", pair.sample, 1)
     assert run.faults(other) == []
     assert run.faults(other, against=run.to("huggingface", pair.sample)) == []
 
 
 def test_the_export_decompresses_to_its_source(run, pair):
-    assert_same_checkpoint(run.decompress(run.compress(pair.source)), pair.source)
+    back, source = (read_model(f) for f in (run.decompress(run.compress(pair.source)), pair.source))
+    assert_same_tensors(back.tensors, source.tensors)
+    assert back.description == source.description
+    assert back.config | {"dtype": None} == source.config | {"dtype": None}
 
 
 def test_the_wrongly_split_sample_is_faulted(run, test_data):

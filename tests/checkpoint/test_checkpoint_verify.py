@@ -34,7 +34,7 @@ def test_every_fault_is_listed(run, cli, source):
     lines = cli("checkpoint", "verify", folder, status=1).stdout.splitlines()
     assert lines[4].startswith(f"{RANK}: {LAYER}.weight: ")
     assert "block 4" in lines[4]
-    assert lines[7].startswith("FAILED with 7 faults")
+    assert lines[-1].startswith("FAILED with 7 faults")
     assert run.inspect(folder, status=2)["tp"] == 4
 
 

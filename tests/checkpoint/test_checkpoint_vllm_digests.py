@@ -16,6 +16,7 @@ MODELS = {
     "qwen2": ({"family": "Qwen2", "norms": "biased", "tie_word_embeddings": True}, 2),
     "qwen3": ({"family": "Qwen3"}, 4),
     "qwen3_vl": ({"family": "Qwen3-VL"}, 2),
+    "qwen3_5": ({"family": "Qwen3.5", "tie_word_embeddings": True}, 4),
 }
 
 

@@ -1,5 +1,6 @@
 """linsparse.Checkpoint. What it converts and verifies is tested through the command."""
 
+import json
 import math
 import re
 import shutil
@@ -125,7 +126,7 @@ def test_a_layer_as_a_case(vllm, rank):
 @pytest.mark.parametrize("family", FAMILIES)
 @pytest.mark.parametrize(("layout", "tp"), [("modelslim", None), ("vllm", 4), ("mindie", 2)])
 def test_the_unsharded_model_is_the_same_in_every_layout(tmp_path, family, layout, tp):
-    model = make_model(family, norms="2024", tie_word_embeddings=True, bfloat16=True)
+    model = make_model(family, norms="2024", tie_word_embeddings=True, bfloat16=True, vocab_size=72)
     whole = linsparse.Checkpoint(compressed(model, tmp_path, layout, tp)).unsharded()
     tensors = {name: whole.tensor(name) for name in whole.names()}
     expected = canonical(model)
@@ -164,11 +165,11 @@ def test_reports_and_conversions_equal_the_commands(cli, vllm, tmp_path):
         (checkpoint.verify(against=source), ["verify", vllm, "--against", source]),
     ):
         assert str(report).strip() == cli("checkpoint", *arguments).stdout.strip()
-    checkpoint.compress(tmp_path / "a", layout="mindie", tp=4)
-    cli("checkpoint", "compress", vllm, "-o", tmp_path / "b", "--layout", "mindie", "--tp", 4)
+    checkpoint.compress(tmp_path / "a", layout="mindie", tp=2)
+    cli("checkpoint", "compress", vllm, "-o", tmp_path / "b", "--layout", "mindie", "--tp", 2)
     assert_same_checkpoint(tmp_path / "a", tmp_path / "b")
     checkpoint.decompress(tmp_path / "c", layout="huggingface")
-    assert linsparse.Checkpoint(tmp_path / "c").verify(against=checkpoint).ok
+    assert linsparse.Checkpoint(tmp_path / "c").verify(against=checkpoint).passed
 
 
 def test_faults_and_errors_carry_their_place(vllm, tmp_path):
@@ -176,7 +177,7 @@ def test_faults_and_errors_carry_their_place(vllm, tmp_path):
     change_tensor(vllm / rank_file(1), name, with_value(np.nan))
     checkpoint = linsparse.Checkpoint(vllm)
     report = checkpoint.verify()
-    assert (report.ok, report.skipped) == (False, [])
+    assert (report.passed, report.skipped) == (False, [])
     assert [(f.file, f.tensor, f.block) for f in report.faults] == [(rank_file(1), name, None)]
     with pytest.raises(linsparse.Error, match="NaN") as raised:
         checkpoint.decompress(tmp_path / "dense")
@@ -189,6 +190,41 @@ def test_two_tensors_of_one_name_are_never_chosen_between(tmp_path):
     shutil.copy(next(source.glob("*.safetensors")), source / "old_backup.safetensors")
     with pytest.raises(linsparse.Error, match="old_backup"):
         linsparse.Checkpoint(source)
+
+
+def test_a_folder_that_cannot_be_opened_can_be_verified(vllm, tmp_path):
+    (vllm / rank_file(1)).write_bytes(b"")
+    with pytest.raises(linsparse.Error, match=rank_file(1)):
+        linsparse.Checkpoint(vllm)
+    source = linsparse.Checkpoint(tmp_path / "source")
+    for report in (linsparse.Checkpoint.open_damaged(vllm).verify(), source.verify(against=vllm)):
+        assert [(f.code, f.severity) for f in report.faults] == [("unreadable_file", "damaged")]
+        assert json.loads(report.to_json())["passed"] is False
+
+
+@pytest.mark.parametrize("layout", ["vllm", "mindie"])
+def test_replicated_heads_that_differ_make_no_model(tmp_path, layout):
+    dense = tmp_path / "dense"
+    linsparse.Checkpoint(compressed(make_model("Llama"), tmp_path, layout, 4)).decompress(dense)
+    layer = QKV if layout == "vllm" else QKV.replace("qkv_proj", "query_key_value")
+    change_tensor(max(dense.rglob("*.safetensors")), f"{layer}.weight", with_value(99))
+    with pytest.raises(linsparse.Error, match="the ranks must agree"):
+        linsparse.Checkpoint(dense).unsharded()
+
+
+def test_what_the_runtime_would_compute_otherwise_makes_no_model(tmp_path):
+    folder = compressed(make_model(), tmp_path, "mindie")
+    edit(folder / "config.json", lambda c: c.update(rope_parameters={"rope_theta": 5e5}))
+    with pytest.raises(linsparse.Error, match="rope_theta"):
+        linsparse.Checkpoint(folder).unsharded()
+
+
+def test_an_unknown_familys_bias_is_not_guessed(vllm):
+    edit(vllm / "config.json", lambda config: config.update(architectures=["Other"]))
+    checkpoint = linsparse.Checkpoint(vllm)
+    assert checkpoint.layer(OUTPUT, 0).n == len(checkpoint.dense(OUTPUT, 1)) == 328
+    with pytest.raises(linsparse.Error, match="adds its bias"):
+        checkpoint.layer(OUTPUT, 1)
 
 
 def test_wrong_arguments_are_named(vllm, tmp_path):

@@ -145,8 +145,9 @@ def vllm_rank(model, rank, tp):
     return renamed(tensors, prefixes)
 
 
-def mindie_rank(model, rank, tp):
-    """With the remedy for Qwen, whose loader cannot take `.ori` and `.anti`."""
+def mindie_rank(model, rank, tp, *, splits_tables_once=True):
+    """With the remedies for Qwen, whose loader cannot take `.ori` and `.anti`, and for Llama's
+    W16A16SC, whose loader splits the embedding and an untied head again."""
     text, root = model.text_config, text_root(model)
     is_qwen = model.config["model_type"] in ("qwen2", "qwen3")
     whole = canonical(model)
@@ -154,8 +155,11 @@ def mindie_rank(model, rank, tp):
 
     embedding = whole[f"{root}.embed_tokens.weight"]
     head = embedding if model.config.get("tie_word_embeddings") else whole["lm_head.weight"]
-    tensors["lm_head.weight"] = share(head, rank, tp)
-    if is_qwen or (root == "model" and text["vocab_size"] >= 128256):
+    is_half = model.description["model_quant_type"] == "W16A16S"
+    keeps_whole = splits_tables_once and is_half and not is_qwen
+    keeps_head = keeps_whole and head is not embedding
+    tensors["lm_head.weight"] = head if keeps_head else share(head, rank, tp)
+    if is_qwen or (root == "model" and text["vocab_size"] >= 128256 and not keeps_whole):
         embedding = share(embedding, rank, tp, 1)
     tensors[f"{root}.embed_tokens.weight"] = np.pad(embedding, ((0, 1), (0, 0)))
 

@@ -1,4 +1,7 @@
 // linsparse checkpoint inspect, verify, decompress and compress.
+#include <algorithm>
+#include <cctype>
+#include <cstring>
 #include <memory>
 #include <optional>
 
@@ -27,10 +30,38 @@ struct CheckpointArguments {
   }
 };
 
+/// Unchanged, unless a shell would take it apart.
+std::string shell_word(const std::string& word) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter >= 0x80 || std::strchr("_-+./:@", letter) != nullptr;
+  };
+  if (std::all_of(word.begin(), word.end(), is_plain)) return word;
+  std::string quoted = "'";
+  for (const char letter : word) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
+  return quoted + "'";
+}
+
+/// For the first conversion that works, at the checkpoint's own TP if that does.
+std::string conversion_command(const std::string& source, const files::Inspection& inspection) {
+  if (inspection.conversions.empty()) return "";
+  const auto& [layout, sizes] = inspection.conversions.front();
+  const std::string folders = shell_word(source) + " -o NEW --layout " + std::string(name(layout));
+  if (layout == files::Layout::huggingface) return "linsparse checkpoint decompress " + folders;
+  const bool keeps_tp = std::count(sizes.begin(), sizes.end(), inspection.tp) != 0;
+  return "linsparse checkpoint compress " + folders + " --tp " +
+         std::to_string(keeps_tp ? inspection.tp : sizes.front());
+}
+
+template <class Report>
+void print_report(const CheckpointArguments& given, const Report& result) {
+  print(given.json ? json_report(result) : report(result));
+}
+
 void inspect_checkpoint(const CheckpointArguments& given) {
   const Checkpoint source = Checkpoint::open_damaged(given.source);
-  const files::Inspection inspection = source.inspect();
-  print(given.json ? json_report(inspection) : report(inspection));
+  files::Inspection inspection = source.inspect();
+  if (inspection.runtime.empty()) inspection.command = conversion_command(given.source, inspection);
+  print_report(given, inspection);
   source.check_readable();
 }
 
@@ -40,22 +71,24 @@ void verify_checkpoint(const CheckpointArguments& given) {
     if (!given.against) return source.verify(given.options, progress);
     return source.verify_against(Checkpoint::open_damaged(*given.against), given.options, progress);
   });
-  print(given.json ? json_report(result) : report(result));
-  if (!result.ok()) throw CLI::RuntimeError();
+  print_report(given, result);
+  if (!result.passed()) throw CLI::RuntimeError();
 }
 
 void decompress_source(const CheckpointArguments& given) {
   const Checkpoint source(given.source);
-  print(report(with_progress([&](const auto& progress) {
-    return source.decompress(given.target, given.parsed_layout(), given.options, progress);
-  })));
+  print_report(given, with_progress([&](const auto& progress) {
+                 return source.decompress(given.target, given.parsed_layout(), given.options,
+                                          progress);
+               }));
 }
 
 void compress_source(const CheckpointArguments& given) {
   const Checkpoint source(given.source);
-  print(report(with_progress([&](const auto& progress) {
-    return source.compress(given.target, given.parsed_layout(), given.tp, given.options, progress);
-  })));
+  print_report(given, with_progress([&](const auto& progress) {
+                 return source.compress(given.target, given.parsed_layout(), given.tp,
+                                        given.options, progress);
+               }));
 }
 
 }  // namespace
@@ -75,7 +108,9 @@ void add_checkpoint_commands(CLI::App& root) {
   CLI::App* const verify = group.add_subcommand(
       "verify", "Check every block, value and rank, or compare two checkpoints");
   verify->callback([given] { verify_checkpoint(*given); });
-  verify->footer(R"(Lists every fault, and exits with 1 if there is any.
+  verify->footer(
+      R"(Lists every fault, and exits with 1 if there is any. Exits with 2 for a quantisation
+type of another operator, such as W8A8_DYNAMIC.
 
 Examples:
   linsparse checkpoint verify Qwen3-8B-w8a8sc
@@ -94,8 +129,8 @@ Examples:
       "compress", "Compress a model for a runtime, or change its runtime or its TP");
   compress->callback([given] { compress_source(*given); });
   compress->footer(
-      R"(The vllm and mindie layouts are for Llama, Qwen2, Qwen3 and Qwen3-VL. The source may be in
-any layout; with --tp alone, a sharded one keeps its own.
+      R"(The vllm and mindie layouts are for Llama, Qwen2, Qwen3 and Qwen3-VL; vllm is also for dense
+Qwen3.5. The source may be in any layout. With --tp alone, a sharded one keeps its own.
 
 Examples:
   linsparse checkpoint compress Qwen3-8B-w8a8s -o exported
@@ -104,7 +139,6 @@ Examples:
 
   for (CLI::App* command : {inspect, verify}) {
     command->add_option("DIR", given->source, "The checkpoint's folder")->type_name("")->required();
-    command->add_flag("--json", given->json, "Print the report as JSON");
   }
   for (CLI::App* command : {decompress, compress}) {
     command->add_option("SRC", given->source, "The checkpoint's folder, which is never changed")
@@ -114,7 +148,7 @@ Examples:
         ->type_name("DST")
         ->required();
   }
-  verify->add_option("--against", given->against, "Also show that OTHER is the same model")
+  verify->add_option("--against", given->against, "Also check that OTHER gives the same answers")
       ->type_name("OTHER");
   decompress->add_option("--layout", given->layout, "huggingface, for one unsharded model")
       ->type_name("LAYOUT")
@@ -125,6 +159,9 @@ Examples:
   compress->add_option("--tp", given->tp, "The tensor-parallel size, for a runtime (default 1)")
       ->type_name("N")
       ->transform(whole_number(1, files::kMaxRanks));
+  for (CLI::App* command : {inspect, verify, decompress, compress}) {
+    command->add_flag("--json", given->json, "Print the report as JSON");
+  }
   for (CLI::App* command : {verify, decompress, compress})
     add_speed_options(*command, given->options);
 }

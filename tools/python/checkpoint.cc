@@ -55,9 +55,9 @@ PyNumpyArray take_over(const files::Tensor& tensor) {
               is_half ? kDType<Half> : kDType<std::int8_t>, tensor.shape(), Framework::numpy);
 }
 
-Checkpoint open_checkpoint(std::string_view argument, nb::handle path) {
+Checkpoint open_damaged(std::string_view argument, nb::handle path) {
   const files::Path folder = to_path(argument, path);
-  return without_gil([&] { return Checkpoint(folder); });
+  return without_gil([&] { return Checkpoint::open_damaged(folder); });
 }
 
 PyConfig config_of(const Checkpoint& self) {
@@ -99,9 +99,8 @@ files::Verification verify_checkpoint(const Checkpoint& self, const PyCheckpoint
   const Options options = to_options(threads, kernels);
   const files::Progress tell = to_progress(progress);
   if (against.is_none()) return without_gil([&] { return self.verify(options, tell); });
-  const Checkpoint other = nb::isinstance<Checkpoint>(against)
-                               ? nb::cast<Checkpoint>(against)
-                               : open_checkpoint("against", against);
+  const Checkpoint other = nb::isinstance<Checkpoint>(against) ? nb::cast<Checkpoint>(against)
+                                                               : open_damaged("against", against);
   return without_gil([&] { return self.verify_against(other, options, tell); });
 }
 
@@ -169,12 +168,12 @@ and a tied head is left to the embedding. Tensors are read when they are asked f
           },
           "layer"_a, "Whether the layer is int8, with scales.")
       .def("column_shares", &model_shares, "layer"_a,
-           "(first, count) of the columns that each rank multiplies; one pair if it is not split "
-           "so.")
+           "(first, count) of the weight's columns on each rank of a row-parallel layer. Any "
+           "other layer has one pair.")
       .def("layer", &model_layer, "layer"_a, "share"_a = 0, nb::kw_only(),
            "numerics"_a = "documented", "runtime"_a = nb::none(), "threads"_a = nb::none(),
            "kernels"_a = nb::none(), R"(
-A layer that takes float16 x for one of those shares. Only share 0 adds the bias.
+A layer that takes float16 x for entry `share` of `column_shares`. Only the first adds the bias.
 
 The default runtime is mindie for that layout, and vllm for the others.)");
 }
@@ -193,9 +192,15 @@ called with the bytes done and the bytes in all.)")
       .def(
           "__init__",
           [](Checkpoint* self, const PyPath& path) {
-            new (self) Checkpoint(open_checkpoint("path", path));
+            const Checkpoint opened = open_damaged("path", path);
+            opened.check_readable();
+            new (self) Checkpoint(opened);
           },
           "path"_a, "Raises `Error` if a file cannot be read, or two tensors have one name.")
+      .def_static(
+          "open_damaged", [](const PyPath& path) { return open_damaged("path", path); }, "path"_a,
+          "Opens what the constructor refuses, so that `verify` and `inspect` can list every "
+          "fault.")
       .def_prop_ro("path", &Checkpoint::folder)
       .def_prop_ro("quant_type", &Checkpoint::quant_type, "Such as W8A8SC, W8A8S or FLOAT.")
       .def_prop_ro(
@@ -224,22 +229,21 @@ called with the bytes done and the bytes in all.)")
            "numerics"_a = "documented", "threads"_a = nb::none(), "kernels"_a = nb::none(), R"(
 The layer as its rank runs it, on int8 or float16 x.
 
-One that is split by columns, such as `o_proj`, adds its bias on rank 0 alone.)")
+A row-parallel layer, such as `o_proj`, adds its bias on rank 0 alone.)")
       .def("case", &layer_case, "name"_a, "rank"_a = nb::none(), nb::kw_only(), "m"_a = 16,
            "seed"_a = kDefaultSeed,
            "The same layer with m rows of random x, for testing another backend on real weights.")
       .def(
           "unsharded",
           [](const Checkpoint& self) { return without_gil([&] { return self.unsharded(); }); },
-          "Raises `Error` for an unknown family, or if tensors are missing or of the wrong shape.")
+          "Raises `Error` for an unknown family, or if the ranks do not make one sound model.")
       .def(
           "inspect",
           [](const Checkpoint& self) { return without_gil([&] { return self.inspect(); }); },
           "What it is, what loads it, and what its layers are.")
-      .def(
-          "verify", &verify_checkpoint, "against"_a = nb::none(), nb::kw_only(),
-          "threads"_a = nb::none(), "kernels"_a = nb::none(), "progress"_a = nb::none(),
-          "Lists every fault, and each tensor in which `against`, in any layout, is another model.")
+      .def("verify", &verify_checkpoint, "against"_a = nb::none(), nb::kw_only(),
+           "threads"_a = nb::none(), "kernels"_a = nb::none(), "progress"_a = nb::none(),
+           "Lists every fault, and whatever makes `against`, in any layout, give other answers.")
       .def("compress", &compress_checkpoint, "target"_a, "layout"_a = nb::none(),
            "tp"_a = nb::none(), nb::kw_only(), "threads"_a = nb::none(), "kernels"_a = nb::none(),
            "progress"_a = nb::none(), R"(

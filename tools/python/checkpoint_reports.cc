@@ -1,4 +1,4 @@
-// What a Checkpoint reports: LayerInfo, Fault, Inspection, Verification and Conversion.
+// What a Checkpoint reports: LayerInfo, Diagnostic, Inspection, Verification and Conversion.
 #include "linsparse/files/checkpoint_reports.h"
 
 #include <fmt/format.h>
@@ -17,7 +17,7 @@ namespace linsparse::python {
 namespace {
 
 using files::Conversion;
-using files::Fault;
+using files::Diagnostic;
 using files::Inspection;
 using files::LayerInfo;
 using files::Verification;
@@ -66,15 +66,20 @@ void bind_layer_info(nb::module_& module) {
 }
 
 void bind_fault(nb::module_& module) {
-  nb::class_<Fault>(module, "Fault", "Something that is wrong with a checkpoint, and where.")
+  nb::class_<Diagnostic>(module, "Diagnostic",
+                         "Something that is wrong with a checkpoint, and where.")
       .def_prop_ro(
-          "file", [](const Fault& self) { return printable(self.file); }, "Relative to the folder.")
-      .def_prop_ro("tensor", [](const Fault& self) { return or_none(self.tensor); })
-      .def_ro("block", &Fault::block)
-      .def_prop_ro("message", [](const Fault& self) { return printable(self.message); })
-      .def("__str__", [](const Fault& self) { return report(self); })
-      .def("__repr__",
-           [](const Fault& self) { return fmt::format("<linsparse.Fault {}>", report(self)); });
+          "file", [](const Diagnostic& self) { return printable(self.file); },
+          "Relative to the folder.")
+      .def_prop_ro("tensor", [](const Diagnostic& self) { return or_none(self.tensor); })
+      .def_ro("code", &Diagnostic::code)
+      .def_prop_ro("severity", [](const Diagnostic& self) { return name(self.severity); })
+      .def_ro("block", &Diagnostic::block)
+      .def_prop_ro("message", [](const Diagnostic& self) { return printable(self.message); })
+      .def("__str__", [](const Diagnostic& self) { return report(self); })
+      .def("__repr__", [](const Diagnostic& self) {
+        return fmt::format("<linsparse.Diagnostic {}>", report(self));
+      });
 }
 
 template <class Report>
@@ -84,9 +89,9 @@ nb::class_<Report> bind_summary(nb::module_& module, const char* name, const cha
       .def_prop_ro("layout", [](const Report& self) { return files::name(self.layout); })
       .def_ro("tp", &Report::tp)
       .def_ro("faults", &Report::faults)
-      .def_prop_ro("notes", &shown_member<Report, &Report::notes>, "Worth knowing, and no fault.")
+      .def_ro("notes", &Report::notes)
       .def(
-          "json", [](const Report& self) { return json_report(self); }, "What `--json` prints.")
+          "to_json", [](const Report& self) { return json_report(self); }, "What `--json` prints.")
       .def("__str__", [](const Report& self) { return report(self); })
       .def("__repr__", [](const Report& self) { return report(self); });
 }
@@ -119,8 +124,8 @@ void bind_inspection(nb::module_& module) {
 
 void bind_verification(nb::module_& module) {
   bind_summary<Verification>(module, "Verification", "What `linsparse checkpoint verify` says.")
-      .def_prop_ro("ok", &Verification::ok, "Whether there is no fault.")
-      .def("__bool__", &Verification::ok)
+      .def_prop_ro("passed", &Verification::passed, "Whether there is no fault.")
+      .def("__bool__", &Verification::passed)
       .def_ro("tensors", &Verification::tensors)
       .def_ro("blocks", &Verification::blocks, "Those that were decoded.")
       .def_prop_ro("skipped", &shown_member<Verification, &Verification::skipped>,
@@ -143,8 +148,9 @@ void bind_conversion(nb::module_& module) {
                    "Files that were not copied.")
       .def_prop_ro("links", &shown_member<Conversion, &Conversion::links>,
                    "(file, target) for each link out of the source.")
-      .def_ro("cured", &Conversion::cured, "Faults of the source that the target does not have.")
-      .def_prop_ro("notes", &shown_member<Conversion, &Conversion::notes>)
+      .def_ro("cured", &Conversion::cured,
+              "Diagnostics of the source that the target does not have.")
+      .def_ro("notes", &Conversion::notes)
       .def("__str__", [](const Conversion& self) { return report(self); })
       .def("__repr__", [](const Conversion& self) { return report(self); });
 }

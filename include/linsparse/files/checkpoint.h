@@ -17,7 +17,7 @@ inline constexpr int kMaxRanks = 1024;
 
 namespace checkpoint {
 struct Folder;
-struct Whole;
+struct Unsharded;
 }  // namespace checkpoint
 
 class UnshardedModel;
@@ -38,7 +38,7 @@ class Checkpoint {
 
   const Path& folder() const;
   /// Such as "W8A8SC": what the tensors are, even where the description disagrees.
-  const std::string& quant_type() const;
+  std::string quant_type() const;
   Layout layout() const;
   /// The tensor-parallel size: the number of ranks.
   int tp() const;
@@ -54,20 +54,23 @@ class Checkpoint {
   /// A layer's `[n, k]` weight, with memory of its own: int8, or float16 for W16A16S(C).
   Tensor dense(const std::string& layer, std::optional<int> rank = {},
                const Options& options = {}) const;
-  /// The layer as its rank runs it, on int8 or float16 x. One that is split by columns adds its
-  /// bias on rank 0 alone.
+  /// The layer as its rank runs it, on int8 or float16 x. A row-parallel layer, such as
+  /// `o_proj`, adds its bias on rank 0 alone.
   Layer layer(const std::string& layer, std::optional<int> rank = {},
               const Options& options = {}) const;
   /// The same layer with m rows of random x, for testing another backend on real weights.
   Case make_case(const std::string& layer, std::optional<int> rank = {}, Index m = 16,
                  std::uint64_t seed = kDefaultSeed) const;
 
-  /// Throws for an unknown family, or if tensors are missing or of the wrong shape.
+  /// Throws for an unknown family, if tensors are missing or misshapen, if replicas differ, or if
+  /// the layout's runtime would compute another model.
   UnshardedModel unsharded() const;
 
   Inspection inspect() const;
+  /// Throws for a type of another operator, such as W8A8_DYNAMIC.
   Verification verify(const Options& options = {}, const Progress& progress = {}) const;
-  /// Also finds each tensor in which `other`, in whatever layout and TP, is another model.
+  /// Also checks `other`, in whatever layout and TP, and finds each tensor, setting or tokenizer
+  /// file through which the two would give different answers.
   Verification verify_against(const Checkpoint& other, const Options& options = {},
                               const Progress& progress = {}) const;
 
@@ -77,7 +80,8 @@ class Checkpoint {
   Conversion compress(const Path& target, std::optional<Layout> layout = {},
                       std::optional<int> tp = {}, const Options& options = {},
                       const Progress& progress = {}) const;
-  /// Keeps the layout and the ranks, unless `layout` is huggingface.
+  /// Keeps the layout, the ranks and every name, unless `layout` is huggingface. That gives one
+  /// unsharded model, as vllm-ascend loads it.
   Conversion decompress(const Path& target, std::optional<Layout> layout = {},
                         const Options& options = {}, const Progress& progress = {}) const;
 
@@ -98,15 +102,17 @@ class UnshardedModel {
   };
 
   std::vector<std::string> names() const;
-  /// Dense, with memory of its own. Floats are float16, and a `deq_scale` is int64.
+  /// Dense, with memory of its own. A `deq_scale` is int64, and floats are float16, except
+  /// Qwen3.5's float32 `A_log`.
   Tensor tensor(const std::string& name, const Options& options = {}) const;
 
   /// Whether the layer is int8, with scales.
   bool is_quantized(const std::string& layer) const;
-  /// In rank order, the columns that each rank multiplies. One entry if it is not split so.
+  /// In rank order, the weight's columns that each rank of a row-parallel layer multiplies. Any
+  /// other layer has one entry.
   std::vector<Columns> column_shares(const std::string& layer) const;
-  /// Takes float16 x for one of those shares. Only share 0 adds the bias. The default runtime is
-  /// mindie for that layout, and vllm for the others.
+  /// Takes float16 x for entry `share` of those. Only the first adds the bias. The default runtime
+  /// is mindie for that layout, and vllm for the others.
   Layer layer(const std::string& layer, Index share = 0, std::optional<Runtime> runtime = {},
               const Options& options = {}) const;
 
@@ -115,7 +121,7 @@ class UnshardedModel {
   explicit UnshardedModel(std::shared_ptr<const checkpoint::Folder> folder);
 
   std::shared_ptr<const checkpoint::Folder> folder_;
-  std::shared_ptr<const checkpoint::Whole> whole_;
+  std::shared_ptr<const checkpoint::Unsharded> model_;
 };
 
 }  // namespace linsparse::files

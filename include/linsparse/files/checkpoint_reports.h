@@ -23,14 +23,29 @@ enum class Layout {
 std::string_view name(Layout layout);
 Layout parse_layout(std::string_view name);
 
-struct Fault {
-  std::string file;    ///< Relative to the checkpoint's folder.
-  std::string tensor;  ///< Empty for a fault of the whole file.
-  std::string message;
-  std::optional<Index> block = {};
+/// From the worst. All but `note` are faults.
+enum class Severity {
+  damaged,   ///< The files do not hold a whole model, or hold another than they were compared with.
+  unusable,  ///< They hold a model that cannot run, or cannot give useful answers.
+  miscomputed,  ///< The model is intact, but this layout's runtime would compute another.
+  unloadable,   ///< The model is intact, but this layout's runtime fails to load it.
+  note,
 };
 
-/// One rank's share of a quantised layer.
+std::string_view name(Severity severity);
+
+/// A fault or a note. What does not apply is empty.
+struct Diagnostic {
+  Severity severity = Severity::damaged;
+  std::string code;  ///< Such as "corrupt_block": for scripts, and the same in every version.
+  Path checkpoint;   ///< The folder that it is about.
+  std::string file;  ///< Relative to that folder; but in the other of two, with that one's path.
+  std::string tensor;
+  std::optional<Index> block;
+  std::string message;
+};
+
+/// One rank's shard of a quantised layer.
 struct LayerInfo {
   std::string name;  ///< Without ".weight".
   int rank = 0;
@@ -48,8 +63,8 @@ struct Summary {
   std::string quant_type;
   Layout layout = Layout::huggingface;
   int tp = 1;
-  std::vector<Fault> faults;
-  std::vector<std::string> notes;  ///< Worth knowing, and no fault.
+  std::vector<Diagnostic> faults;
+  std::vector<Diagnostic> notes;
 };
 
 /// A layer whose shape the operator's manual does not promise to run.
@@ -60,13 +75,25 @@ struct OutsideLimits {
   std::string reason;
 };
 
+/// How to get a checkpoint into a runtime.
+struct Loading {
+  struct Target {
+    Layout layout = Layout::huggingface;
+    std::vector<int> tp;  ///< Each tensor-parallel size that works.
+  };
+
+  std::string runtime;              ///< What loads the folder as it is; empty if none is known to.
+  std::string flags;                ///< That runtime's settings for it.
+  std::vector<Target> conversions;  ///< Those whose result a runtime loads.
+  std::string advice;               ///< All of this in words, with the reasons.
+};
+
 /// Its faults are those that headers reveal. What is unknown, or does not apply, is empty.
-struct Inspection : Summary {
+struct Inspection : Summary, Loading {
   std::string architecture;
-  std::string runtime;  ///< What loads the folder as it is,
-  std::string flags;    ///< and with which settings.
-  std::string advice;
-  std::vector<Index> card_bytes;  ///< What the weights take on each rank's card, floats included.
+  std::string command;  ///< For the caller to set: its own way to make the first conversion.
+  std::vector<Index>
+      card_bytes;  ///< What each rank's weights take in the runtime, floats included.
   std::vector<std::string> float_layers;
   std::vector<OutsideLimits> outside_limits;
   bool other_chip = false;  ///< Whether it has types that a 310P lacks, and so needs converting.
@@ -80,7 +107,7 @@ struct Verification : Summary {
   std::optional<Path> against;
   Index compared = 0;  ///< The tensors that were compared with that checkpoint's.
 
-  bool ok() const { return faults.empty(); }
+  bool passed() const { return faults.empty(); }
 };
 
 struct Conversion {
@@ -98,17 +125,18 @@ struct Conversion {
   std::vector<Change> rounded;        ///< Tensors that became float16, each with its type before.
   std::vector<std::string> left_out;  ///< Files that were not copied.
   std::vector<Change> links;          ///< Links out of the source, each with its target.
-  std::vector<Fault> cured;           ///< Faults of the source that the target does not have.
-  std::vector<std::string> notes;
+  std::vector<Diagnostic> cured;      ///< Faults of the source that the target does not have.
+  std::vector<Diagnostic> notes;      ///< After `decompress`, also the faults that it still has.
 };
 
-/// Text that is safe for a terminal. A fault is one line, without its line break.
-std::string report(const Fault& fault);
+/// Text that is safe for a terminal. A diagnostic is one line, without its line break.
+std::string report(const Diagnostic& diagnostic);
 std::string report(const Inspection& inspection);
 std::string report(const Verification& verification);
 std::string report(const Conversion& conversion);
 
 std::string json_report(const Inspection& inspection);
 std::string json_report(const Verification& verification);
+std::string json_report(const Conversion& conversion);
 
 }  // namespace linsparse::files

@@ -13,7 +13,7 @@ from linsparse import files, reference, testing
 from linsparse._core import (
     Checkpoint,
     Conversion,
-    Fault,
+    Diagnostic,
     Inspection,
     Layer,
     LayerInfo,
@@ -42,8 +42,8 @@ __version__ = _version()
 __all__ = [
     "Checkpoint",
     "Conversion",
+    "Diagnostic",
     "Error",
-    "Fault",
     "Inspection",
     "Layer",
     "LayerInfo",
