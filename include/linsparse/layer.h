@@ -42,6 +42,12 @@ class Layer {
     return detail::filled<Half>("output", x.rows(), n(), [&](auto output) { run(x, output); });
   }
 
+  /// Fills `dense`, which is `[n, k]`, with the uncompressed weight.
+  void read_weight(MatrixView<std::int8_t> dense) const;
+  Int8Matrix weight() const {
+    return detail::filled<std::int8_t>("weight", n(), k(), [&](auto dense) { read_weight(dense); });
+  }
+
   Index n() const;
   Index k() const;
   bool strict() const;

@@ -15,6 +15,7 @@
 #include "linsparse/decompress.h"
 #include "linsparse/error.h"
 #include "linsparse/generate.h"
+#include "linsparse/half_layer.h"
 #include "linsparse/identify.h"
 #include "linsparse/interrupt.h"
 #include "linsparse/layer.h"

@@ -52,4 +52,14 @@ inline HalfMatrix linear(Int8View x, Int8View dense, Bias bias, DeqScales deq_sc
   });
 }
 
+/// What a `HalfLayer` with this `[n, k]` weight computes. Fills `output`, which is `[m, n]`.
+void half_linear(MatrixView<const Half> x, MatrixView<const Half> dense, Span<const Half> bias,
+                 MatrixView<Half> output, int threads = 0);
+
+inline HalfMatrix half_linear(MatrixView<const Half> x, MatrixView<const Half> dense,
+                              Span<const Half> bias = {}) {
+  return detail::filled<Half>("output", x.rows(), dense.rows(),
+                              [&](auto output) { half_linear(x, dense, bias, output); });
+}
+
 }  // namespace linsparse::reference

@@ -83,6 +83,11 @@ void Layer::run(HalfView x, MatrixView<Half> output, int threads) const {
   state_->run({x, input_->scaling}, output, threads);
 }
 
+void Layer::read_weight(MatrixView<std::int8_t> dense) const {
+  detail::check_shape("dense", dense.rows(), dense.cols(), n(), k());
+  state_->tiles.read(dense, state_->default_threads);
+}
+
 Index Layer::n() const { return state_->tiles.grid().n(); }
 Index Layer::k() const { return state_->tiles.grid().k(); }
 

@@ -14,7 +14,6 @@ namespace {
 using kernels::kSumStride;
 
 constexpr double kNanosecondsPerRowAndTile = 70;
-/// A taller x is packed and multiplied a band at a time, so its copy stays small.
 constexpr Index kBandBytes = Index{4} << 20;
 
 /// One thread's memory, which is allocated when it takes its first task.
@@ -112,13 +111,11 @@ void multiply_band(const Activations& x, Index first_row, Index rows, const Tile
 }  // namespace
 
 void multiply(const Activations& x, const TileSource& weights, int threads, const Finish& finish) {
-  if (x.rows() <= Plan::kMaxRows) return multiply_band(x, 0, x.rows(), weights, threads, finish);
   const Index most_rows =
       std::max<Index>(Plan::kMaxRows, kBandBytes / round_up(x.cols(), format::kBlockCols));
-  const Index band = ceil_div(x.rows(), ceil_div(x.rows(), most_rows));
-  for (Index row = 0; row < x.rows(); row += band) {
-    multiply_band(x, row, std::min(band, x.rows() - row), weights, threads, finish);
-  }
+  for_each_band(x.rows(), most_rows, [&](Index first_row, Index rows) {
+    multiply_band(x, first_row, rows, weights, threads, finish);
+  });
 }
 
 }  // namespace linsparse::engine

@@ -13,15 +13,17 @@ constexpr Index kFewestRows = 32;
 
 // Strips come first, since they share nothing. If they are too few, they are split along k, which
 // costs only an addition of sums. Rows are split last, since each group decodes the weights again.
-Plan::Plan(const format::Grid& grid, Index rows, int threads)
+Plan::Plan(const format::Grid& grid, Index rows, int threads, Sums sums)
     : grid_(grid), rows_(rows), rows_per_task_(static_cast<int>(rows)) {
   if (threads == 1 && rows <= kMaxRows) return;  // A small call would feel the divisions.
   const Index wanted = threads == 1 ? 1 : kTasksPerThread * threads;
-  const Index groups = std::max(ceil_div(rows, kMaxRows),
-                                std::min(ceil_div(wanted, grid.blocks()), rows / kFewestRows));
+  const Index most_splits = sums == Sums::integer ? grid.blocks_per_strip() : 1;
+  const Index groups =
+      std::max(ceil_div(rows, kMaxRows),
+               std::min(ceil_div(wanted, grid.strips() * most_splits), rows / kFewestRows));
   rows_per_task_ = static_cast<int>(ceil_div(rows, groups));
   row_groups_ = ceil_div(rows, rows_per_task_);
-  splits_ = std::min(grid.blocks_per_strip(), ceil_div(wanted, output_parts()));
+  splits_ = std::min(most_splits, ceil_div(wanted, output_parts()));
 }
 
 Task Plan::task(Index number) const {

@@ -21,7 +21,10 @@ class Plan {
   /// With more rows a task's sums would outgrow the cache, and the promised memory.
   static constexpr int kMaxRows = 512;
 
-  Plan(const format::Grid& grid, Index rows, int threads);
+  /// Float sums depend on their order, so they may not be split along k.
+  enum class Sums { integer, floating };
+
+  Plan(const format::Grid& grid, Index rows, int threads, Sums sums = Sums::integer);
 
   Index tasks() const { return output_parts() * splits_; }
   Task task(Index number) const;
@@ -39,5 +42,14 @@ class Plan {
   Index row_groups_ = 1;
   Index splits_ = 1;
 };
+
+/// Calls `multiply(first_row, rows)` for equal bands of x, so that a tall x is packed a band at a
+/// time and its copy stays small.
+template <class Multiply>
+void for_each_band(Index rows, Index most_rows, const Multiply& multiply) {
+  if (rows <= most_rows) return multiply(0, rows);  // A small call would feel the divisions.
+  const Index band = ceil_div(rows, ceil_div(rows, most_rows));
+  for (Index row = 0; row < rows; row += band) multiply(row, std::min(band, rows - row));
+}
 
 }  // namespace linsparse::engine

@@ -4,6 +4,8 @@
 #include <atomic>
 #include <cstring>
 
+#include "codec/rows.h"
+#include "support/copy.h"
 #include "support/parallel.h"
 
 namespace linsparse::engine {
@@ -72,6 +74,20 @@ void PreparedTiles::multiply(Index block, const kernels::XSlice& x, kernels::Wor
 }
 
 double PreparedTiles::nanoseconds_per_tile() const { return kReadNanoseconds; }
+
+void PreparedTiles::read(MatrixView<std::int8_t> dense, int threads) const {
+  constexpr double kUnpackNanoseconds = 8000;
+  threads = thread_count(threads, grid().blocks(),
+                         static_cast<double>(grid().blocks()) * kUnpackNanoseconds);
+  PerWorker<kernels::TileRoom> rooms(threads);
+  PerWorker<std::int8_t> weights(threads, format::kBlockBytes);
+  parallel_for_runs(grid().blocks(), threads, [&](Index block, int worker) {
+    kernels().multiplier->unpack(tiles_[block], *rooms[worker], weights[worker]);
+    const BlockExtent extent = grid().extent(block);
+    const auto part = codec::part_in_block(dense, extent, extent.repeated_rows);
+    copy_matrix(Int8View(weights[worker], part.rows(), part.cols(), format::kBlockCols, 1), part);
+  });
+}
 
 Index PreparedTiles::size_in_bytes() const {
   return stored_bytes_ + static_cast<Index>(tiles_.size() * sizeof(kernels::Tile));

@@ -20,6 +20,8 @@ class PreparedTiles final : public TileSource {
                 TileScratch& scratch) const override;
   double nanoseconds_per_tile() const override;
 
+  /// Fills `dense`, which is `[n, k]`.
+  void read(MatrixView<std::int8_t> dense, int threads) const;
   Index size_in_bytes() const;
 
  private:

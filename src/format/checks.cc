@@ -13,6 +13,13 @@ constexpr Index kStrictMultiple = 64;
 constexpr Index kStrictMinK = 320;
 constexpr Index kStrictMinN = 128;
 
+void check_x_cols(Index rows, Index cols, Index k) {
+  if (cols != k) {
+    fail(Status::invalid_tensor_dim, "x: expected k = {} columns, found shape [{}, {}]", k, rows,
+         cols);
+  }
+}
+
 void check_sizes(Index m, Index n, Index k, bool strict) {
   detail::checked_cols("x", m, k);
   check_weight_shape(n, k, strict);
@@ -118,16 +125,20 @@ void check_weight(const CompressedView& weight, bool strict) {
 }
 
 void check_x(Int8View x, Index n, Index k, bool strict) {
-  if (x.cols() != k) {
-    fail(Status::invalid_tensor_dim, "x: expected k = {} columns, found shape [{}, {}]", k,
-         x.rows(), x.cols());
-  }
+  check_x_cols(x.rows(), x.cols(), k);
   check_sizes(x.rows(), n, k, strict);
 }
 
-void check_bias(Bias bias, Index n) {
-  if (!bias.empty() && bias.size() != n) {
-    fail(Status::invalid_tensor_dim, "bias: expected n = {} values, found {}", n, bias.size());
+void check_half_product(MatrixView<const Half> x, Index n, Index k, MatrixView<Half> output) {
+  check_x_cols(x.rows(), x.cols(), k);
+  detail::checked_cols("x", x.rows(), k);
+  detail::checked_cols("output", x.rows(), n);
+  detail::check_shape("output", output.rows(), output.cols(), x.rows(), n);
+}
+
+void check_bias_size(Index size, Index n) {
+  if (size != 0 && size != n) {
+    fail(Status::invalid_tensor_dim, "bias: expected n = {} values, found {}", n, size);
   }
 }
 

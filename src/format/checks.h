@@ -1,6 +1,7 @@
 // Argument checks that several entry points share.
 #pragma once
 
+#include "linsparse/matrix.h"
 #include "linsparse/numerics.h"
 #include "linsparse/shape.h"
 
@@ -27,7 +28,12 @@ void check_product(Int8View x, Index n, Index k, MatrixView<T> output, bool stri
   detail::check_shape("output", output.rows(), output.cols(), x.rows(), n);
 }
 
-void check_bias(Bias bias, Index n);
+/// The same for the float16 layer, which has no limit on k.
+void check_half_product(MatrixView<const Half> x, Index n, Index k, MatrixView<Half> output);
+
+/// Throws unless a bias of this size is absent or has n values.
+void check_bias_size(Index size, Index n);
+inline void check_bias(Bias bias, Index n) { check_bias_size(bias.size(), n); }
 void check_columns(Bias bias, DeqScales deq_scale, Index n, const Numerics& numerics);
 
 }  // namespace linsparse

@@ -15,10 +15,10 @@ function(linsparse_add_kernels)
 endfunction()
 
 linsparse_add_kernels(SOURCES portable/dequantizer.cc portable/encoder.cc portable/multiplier.cc
-                              portable/quantizer.cc)
+                              portable/half_multiplier.cc portable/quantizer.cc)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
-  set(avx2 -mavx2 -mbmi -mbmi2 -mf16c -mpopcnt)
+  set(avx2 -mavx2 -mbmi -mbmi2 -mf16c -mfma -mpopcnt)
   set(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni)
   set(vbmi -mavx512vbmi -mavx512vbmi2)
   option(LINSPARSE_EMULATE_AVX512 "For testing: run the avx512 kernels on AVX2, through SIMDe" OFF)
@@ -30,12 +30,13 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   endif()
   target_compile_definitions(linsparse PRIVATE LINSPARSE_X86_KERNELS)
   linsparse_add_kernels(SOURCES avx2/decoder.cc avx2/dequantizer.cc avx2/encoder.cc avx2/multiplier.cc
-                                avx2/quantizer.cc FLAGS ${avx2})
-  linsparse_add_kernels(SOURCES avx512/dequantizer.cc avx512/multiplier.cc avx512/quantizer.cc
-                        FLAGS ${avx512})
+                                avx2/half_multiplier.cc avx2/quantizer.cc FLAGS ${avx2})
+  linsparse_add_kernels(SOURCES avx512/dequantizer.cc avx512/half_multiplier.cc avx512/multiplier.cc
+                                avx512/quantizer.cc FLAGS ${avx512})
   linsparse_add_kernels(SOURCES avx512/decoder.cc avx512/encoder.cc FLAGS ${avx512} ${vbmi})
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
   target_compile_definitions(linsparse PRIVATE LINSPARSE_ARM_KERNELS)
-  linsparse_add_kernels(SOURCES neon/decoder.cc neon/dequantizer.cc neon/quantizer.cc)
+  linsparse_add_kernels(SOURCES neon/decoder.cc neon/dequantizer.cc neon/half_multiplier.cc
+                                neon/quantizer.cc)
   linsparse_add_kernels(SOURCES neon/multiplier.cc FLAGS -march=armv8.2-a+dotprod)
 endif()

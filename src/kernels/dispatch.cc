@@ -46,10 +46,10 @@ void add_vector_sets(Sets& sets) {
     sets.add({"avx512", has_vbmi2 ? &kAvx512Decoder : &kAvx2Decoder,
               has_vbmi2 ? &kAvx512Encoder : &kAvx2Encoder,
               is_amd ? &kAvx512MultiplierForAmd : &kAvx512Multiplier, &kAvx512Dequantizer,
-              &kAvx512Quantizer});
+              &kAvx512Quantizer, &kAvx512HalfMultiplier});
   }
-  sets.add(
-      {"avx2", &kAvx2Decoder, &kAvx2Encoder, &kAvx2Multiplier, &kAvx2Dequantizer, &kAvx2Quantizer});
+  sets.add({"avx2", &kAvx2Decoder, &kAvx2Encoder, &kAvx2Multiplier, &kAvx2Dequantizer,
+            &kAvx2Quantizer, &kAvx2HalfMultiplier});
 }
 
 #elif defined(LINSPARSE_ARM_KERNELS)
@@ -63,7 +63,7 @@ void add_vector_sets(Sets& sets) {
   // On this architecture the portable multiplier compiles to plain NEON.
   sets.add({"neon", &kNeonDecoder, &kPortableEncoder,
             has_dot_product ? &kNeonMultiplier : &kPortableMultiplier, &kNeonDequantizer,
-            &kNeonQuantizer});
+            &kNeonQuantizer, &kNeonHalfMultiplier});
 }
 
 #else
@@ -79,7 +79,7 @@ Span<const KernelSet> available_sets() {
     Sets sets;
     add_vector_sets(sets);
     sets.add({"portable", nullptr, &kPortableEncoder, &kPortableMultiplier, &kPortableDequantizer,
-              &kPortableQuantizer});
+              &kPortableQuantizer, &kPortableHalfMultiplier});
     return sets;
   }();
   return {kSets.best_first.data(), kSets.count};

@@ -15,6 +15,7 @@ struct KernelSet {
   const Multiplier* multiplier;
   const Dequantizer* dequantizer;
   const Quantizer* quantizer;
+  const HalfMultiplier* half_multiplier;
 };
 
 /// The sets that this CPU can run, best first.

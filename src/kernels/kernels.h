@@ -10,5 +10,6 @@
 #include "kernels/decoder.h"
 #include "kernels/dequantizer.h"
 #include "kernels/encoder.h"
+#include "kernels/half_multiplier.h"
 #include "kernels/multiplier.h"
 #include "kernels/quantizer.h"

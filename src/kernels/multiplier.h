@@ -95,6 +95,8 @@ struct Lookahead {
 struct Multiplier {
   /// The narrowest tile with few enough outliers.
   Tile (*smallest_tile)(const DecodedBlock& block, TileRoom& room);
+  /// The tile's weights, as `[panels * kPanelRows][kBlockCols]`.
+  void (*unpack)(const Tile& tile, TileRoom& room, std::int8_t* weights);
   /// Fills a slice's values and row sums. `source` may be `values`.
   void (*pack_x)(const std::int8_t* source, std::ptrdiff_t stride, int rows, int cols,
                  std::int8_t* values, std::int32_t* row_sums);

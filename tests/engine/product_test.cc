@@ -15,7 +15,9 @@ class Product : public EachKernelSet {
     EXPECT_TRUE(same_bits(accumulate(p.x, p.weight, p.bias, options(threads)), sums));
     const HalfMatrix expected = p.expected();
     EXPECT_TRUE(same_bits(p.run_once(options(threads)), expected));
-    EXPECT_TRUE(same_bits(p.layer(options(threads))(p.x), expected));
+    const Layer layer = p.layer(options(threads));
+    EXPECT_TRUE(same_bits(layer(p.x), expected));
+    EXPECT_TRUE(same_bits(layer.weight(), p.dense));
     EXPECT_TRUE(
         same_bits(Layer::from_dense(p.dense, p.bias, p.scales, options(threads))(p.x), expected));
   }

@@ -8,6 +8,7 @@ namespace linsparse::python {
 void bind_numerics(nb::module_& module);
 void bind_operator(nb::module_& module);
 void bind_layer(nb::module_& module);
+void bind_half_layer(nb::module_& module);
 void bind_codec(nb::module_& module);
 void bind_checkpoint(nb::module_& module);
 void bind_reference(nb::module_& module);

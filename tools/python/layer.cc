@@ -63,6 +63,11 @@ PyArrayT run_layer(const Layer& layer, const PyArrayT& x, const PyInt& threads) 
   return product<Half>(input, layer.n(), layer.strict(), run);
 }
 
+PyNumpyArray read_weight(const Layer& layer) {
+  return filled<std::int8_t>({layer.n(), layer.k()}, Framework::numpy,
+                             [&](auto dense) { layer.read_weight(dense); });
+}
+
 PyArrayT run_quantize(const PyArrayT& x, const PyInputScale& input_scale,
                       const PyInputOffset& input_offset, const PyStr& runtime, const PyInt& threads,
                       const PyStr& kernels) {
@@ -107,6 +112,7 @@ Given `input_scale`, the layer also takes float16 x, which it first quantises as
 The bits that `linear_sparse` gives for x, which is [m, k] or [b, m, k].
 
 x is int8, or float16 if the layer has an `input_scale`. `threads` replaces the layer's for this call.)")
+      .def("weight", &read_weight, "A copy of the uncompressed int8 [n, k] weight.")
       .def_prop_ro("n", &Layer::n, "The output's columns.")
       .def_prop_ro("k", &Layer::k, "x's columns.")
       .def_prop_ro("nbytes", &Layer::size_in_bytes, "The memory that the prepared weight takes.")

@@ -75,6 +75,7 @@ NB_MODULE(_core, module) {
   bind_numerics(module);
   bind_operator(module);
   bind_layer(module);
+  bind_half_layer(module);
   bind_codec(module);
   bind_checkpoint(module);
   bind_reference(module);

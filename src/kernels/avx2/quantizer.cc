@@ -1,13 +1,11 @@
-#include "kernels/avx2/simd.h"
+#include "kernels/avx2/floats.h"
 
 #include "kernels/generic/quantize.h"
 
 namespace linsparse::kernels {
 namespace {
 
-struct Convert {
-  static LINSPARSE_INLINE F32 to_floats(Halves halves) { return _mm256_cvtph_ps(__m128i(halves)); }
-
+struct Narrowing {
   static LINSPARSE_INLINE void store_bytes(std::int8_t* target, I32 values) {
     const __m128i words = _mm_packs_epi32(_mm256_castsi256_si128(Raw(values)),
                                           _mm256_extracti128_si256(Raw(values), 1));
@@ -17,6 +15,6 @@ struct Convert {
 
 }  // namespace
 
-constexpr Quantizer kAvx2Quantizer = {quantize<Convert>};
+constexpr Quantizer kAvx2Quantizer = {quantize<Narrowing>};
 
 }  // namespace linsparse::kernels

@@ -17,7 +17,8 @@ void multiply(const Tile& tile, const XSlice& x, Work& work, Lookahead lookahead
 
 template <class Lines>
 constexpr Multiplier make_multiplier() {
-  return {smallest_tile<Lines::kWideOffset>, pack_x, multiply<Lines>, Lines::multiply_once};
+  return {smallest_tile<Lines::kWideOffset>, unpack<Lines::kWideOffset>, pack_x, multiply<Lines>,
+          Lines::multiply_once};
 }
 
 }  // namespace

@@ -9,14 +9,14 @@ namespace {
 
 constexpr int kCacheLine = 64;
 
-/// Starts loading what lies `distance` bytes after `start` into the second-level cache.
-template <int Bytes>
+/// Starts loading what lies `distance` bytes after `start` into the cache of this level.
+template <int Bytes, int Level = 2>
 LINSPARSE_INLINE void prefetch_bytes(const void* start, std::ptrdiff_t distance) {
   LINSPARSE_UNROLL
   for (int byte = 0; byte < Bytes; byte += kCacheLine) {
     const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(start) + distance + byte;
     // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie past any object.
-    __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);
+    __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 4 - Level);
   }
 }
 

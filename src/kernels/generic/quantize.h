@@ -1,6 +1,6 @@
 // From float16 to int8, a vector of columns at a time.
 //
-// `Convert::to_floats` widens float16 exactly, and `Convert::store_bytes` stores int32 lanes whose
+// Include an instruction set's floats.h first. `Narrowing::store_bytes` stores int32 lanes whose
 // values fit int8.
 #pragma once
 
@@ -40,17 +40,17 @@ LINSPARSE_INLINE I32 quantize_vector(F32 x, F32 factors, F32 offsets) {
   return min(max(I32(exact + rounder), zero - 128), zero + 127) - zero;
 }
 
-template <class Convert, Formula Kind>
+template <class Narrowing, Formula Kind>
 bool quantize_with(const std::uint16_t* x, int count, Scaling scaling, std::int8_t* out) {
   constexpr std::int32_t kInfinity = 0x7F800000;
   constexpr int kBlockBytes = format::kBlockCols * sizeof(*x);
   prefetch_bytes<kBlockBytes>(x, kBlockBytes);
   I32 nan_signs = {};
   const auto quantize_at = [&](int col, Halves halves, std::int8_t* target) {
-    const F32 values = Convert::to_floats(halves);
+    const F32 values = to_floats(halves);
     nan_signs |= kInfinity - (I32(values) & INT32_MAX);
-    Convert::store_bytes(target, quantize_vector<Kind>(values, load<F32>(scaling.factors + col),
-                                                       load<F32>(scaling.offsets + col)));
+    Narrowing::store_bytes(target, quantize_vector<Kind>(values, load<F32>(scaling.factors + col),
+                                                         load<F32>(scaling.offsets + col)));
   };
   int col = 0;
   for (; col + kInt32Lanes <= count; col += kInt32Lanes) {
@@ -66,15 +66,15 @@ bool quantize_with(const std::uint16_t* x, int count, Scaling scaling, std::int8
   return bits_above(U8(nan_signs >> 31), 0) == 0;
 }
 
-template <class Convert>
+template <class Narrowing>
 bool quantize(const std::uint16_t* x, int count, const Scaling& scaling, std::int8_t* out) {
   switch (scaling.formula) {
     case Formula::multiply_in_float32:
-      return quantize_with<Convert, Formula::multiply_in_float32>(x, count, scaling, out);
+      return quantize_with<Narrowing, Formula::multiply_in_float32>(x, count, scaling, out);
     case Formula::multiply_in_float16:
-      return quantize_with<Convert, Formula::multiply_in_float16>(x, count, scaling, out);
+      return quantize_with<Narrowing, Formula::multiply_in_float16>(x, count, scaling, out);
     default:
-      return quantize_with<Convert, Formula::divide_in_float16>(x, count, scaling, out);
+      return quantize_with<Narrowing, Formula::divide_in_float16>(x, count, scaling, out);
   }
 }
 

@@ -158,5 +158,24 @@ LINSPARSE_INLINE Tile widen(const Tile& narrow, std::uint8_t* __restrict lines) 
   return {lines, nullptr, kWidePanelBytes, narrow.panels, narrow.cols, kWideBits, 0};
 }
 
+template <std::uint8_t WideOffset>
+void unpack(const Tile& tile, TileRoom& room, std::int8_t* weights) {
+  Tile wide = tile;
+  if (tile.bits == 4) wide = widen<4, WideOffset>(tile, room.wide);
+  if (tile.bits == 5) wide = widen<5, WideOffset>(tile, room.wide);
+  for (int i = 0; i < tile.outlier_count; ++i) {
+    room.wide[tile.outliers[i].position] = tile.outliers[i].value + WideOffset;
+  }
+  static_assert(WideOffset == 0 || WideOffset == 128, "Only then does XOR take it off.");
+  for (int row = 0; row < tile.panels * kPanelRows; ++row, weights += format::kBlockCols) {
+    const std::uint8_t* const quads =
+        wide.lines + row / kPanelRows * wide.panel_bytes + row % kPanelRows * kQuad;
+    for (int col = 0; col < tile.cols; col += kQuad) {
+      store(weights + col,
+            load<std::uint32_t>(quads + col * kPanelRows) ^ WideOffset * 0x01010101U);
+    }
+  }
+}
+
 }  // namespace
 }  // namespace linsparse::kernels

@@ -1,13 +1,8 @@
-#include "kernels/neon/simd.h"
+#include "kernels/neon/floats.h"
 
 #include "kernels/generic/dequantize.h"
 
 namespace linsparse::kernels {
-namespace {
-
-LINSPARSE_INLINE Halves to_halves(F32 values) { return Halves(vcvt_f16_f32(values)); }
-
-}  // namespace
 
 constexpr Dequantizer kNeonDequantizer = {add_bias, dequantize<to_halves>};
 

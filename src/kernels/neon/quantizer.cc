@@ -1,13 +1,11 @@
-#include "kernels/neon/simd.h"
+#include "kernels/neon/floats.h"
 
 #include "kernels/generic/quantize.h"
 
 namespace linsparse::kernels {
 namespace {
 
-struct Convert {
-  static LINSPARSE_INLINE F32 to_floats(Halves halves) { return vcvt_f32_f16(float16x4_t(halves)); }
-
+struct Narrowing {
   static LINSPARSE_INLINE void store_bytes(std::int8_t* target, I32 values) {
     const int16x4_t words = vmovn_s32(values);
     store(target, vget_lane_s32(int32x2_t(vmovn_s16(vcombine_s16(words, words))), 0));
@@ -16,6 +14,6 @@ struct Convert {
 
 }  // namespace
 
-constexpr Quantizer kNeonQuantizer = {quantize<Convert>};
+constexpr Quantizer kNeonQuantizer = {quantize<Narrowing>};
 
 }  // namespace linsparse::kernels

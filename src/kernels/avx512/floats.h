@@ -1,0 +1,18 @@
+// Float16 conversions and multiply-add for AVX-512. portable/floats.h describes them.
+#pragma once
+
+#include "kernels/avx512/simd.h"
+
+namespace linsparse::kernels {
+namespace {
+
+LINSPARSE_INLINE F32 to_floats(Halves halves) { return _mm512_cvtph_ps(__m256i(halves)); }
+
+LINSPARSE_INLINE Halves to_halves(F32 values) {
+  return Halves(_mm512_cvtps_ph(values, _MM_FROUND_TO_NEAREST_INT));
+}
+
+LINSPARSE_INLINE F32 add_product(F32 sum, F32 a, F32 b) { return _mm512_fmadd_ps(a, b, sum); }
+
+}  // namespace
+}  // namespace linsparse::kernels
