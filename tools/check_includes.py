@@ -16,10 +16,14 @@ LAYERS = {
     "codec": ("kernels", "compress decompress"),
     "engine": ("codec", ""),
     "reference": ("format", "reference"),
-    "api": ("engine reference", "atb half_layer layer linear_sparse stages"),
+    "api": ("engine reference", "atb layer linear_sparse stages"),
+    "cann": ("api", ""),
+    "transformer": ("api", ""),
     "testing": ("api", "cases compare generate gtest identify"),
     "c_api": ("testing", "c_api linsparse"),
-    "io": ("testing", ""),
+    "io/system": ("support", ""),
+    "io/formats": ("io/system format", ""),
+    "io": ("io/formats testing", ""),
     "checkpoint/schema": ("io", ""),
     "checkpoint/open": ("checkpoint/schema", ""),
     "checkpoint/model": ("checkpoint/open", ""),
@@ -29,6 +33,13 @@ LAYERS = {
     "checkpoint": ("checkpoint/report", ""),
     "replay": ("io", ""),
 }
+# The vendor's own header names, which include/linsparse-cann provides.
+CARD_HEADERS = ("acl/", "aclnn/", "aclnnop/", "atb/")
+
+
+def layer_of(path: Path) -> str | None:
+    """The innermost layer that holds a file, given by its path below src/."""
+    return next((str(folder) for folder in path.parents if str(folder) in LAYERS), None)
 
 
 def reach(folder: str) -> set[str]:
@@ -43,21 +54,34 @@ def includes(folder: str) -> Iterator[tuple[Path, str]]:
                 yield file.relative_to(ROOT), header
 
 
+def may_include(layer: str, header: str) -> bool:
+    below = reach(layer)
+    allowed = ["fmt/", *(f"linsparse/{name}.h" for at in below for name in LAYERS[at][1].split())]
+    if "io/system" in below:
+        allowed += ["linsparse/files", "rapidjson/", "run_on_npu.inc"]
+    if "cann" in below:
+        allowed += CARD_HEADERS
+    return layer_of(Path(header)) in below or header.startswith(tuple(allowed))
+
+
 def wrong_includes() -> Iterator[tuple[Path, str]]:
-    for folder in LAYERS:
-        below = reach(folder)
-        public = {f"linsparse/{name}.h" for layer in below for name in LAYERS[layer][1].split()}
-        allowed = ("fmt/", *(f"{layer}/" for layer in below), *public)
-        if "io" in below:
-            allowed += ("linsparse/files", "rapidjson/", "run_on_npu.inc")
-        yield from (pair for pair in includes(f"src/{folder}") if not pair[1].startswith(allowed))
-    for file, header in includes("include"):
+    for file, header in includes("src"):
+        layer = layer_of(file.relative_to("src"))
+        if layer and not may_include(layer, header):
+            yield file, header
+    for file, header in includes("include/linsparse"):
         upward = header.startswith("linsparse/files") and "files" not in str(file)
         if upward or not header.startswith("linsparse/"):
             yield file, header
-    for folder in ("cli", "python", "examples"):
-        allowed = ("linsparse/", "fmt/", f"{folder}/")
-        yield from (pair for pair in includes(f"tools/{folder}") if not pair[1].startswith(allowed))
+    for file, header in includes("include/linsparse-cann"):
+        if not header.startswith(("linsparse/", *CARD_HEADERS)):
+            yield file, header
+    # Examples show what users can write, so they have only the installed headers.
+    for file, header in includes("tools/examples"):
+        if not header.startswith(("linsparse/", "fmt/", "examples/", *CARD_HEADERS)):
+            yield file, header
+    for tool, other in (("cli", "python/"), ("python", "cli/")):
+        yield from (pair for pair in includes(f"tools/{tool}") if pair[1].startswith(other))
 
 
 if __name__ == "__main__":

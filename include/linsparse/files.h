@@ -6,7 +6,6 @@
 #include "linsparse/files/checkpoint_reports.h"
 #include "linsparse/files/dump.h"
 #include "linsparse/files/operands.h"
-#include "linsparse/files/program.h"
 #include "linsparse/files/progress.h"
 #include "linsparse/files/results.h"
 #include "linsparse/files/safetensors.h"

@@ -2,9 +2,10 @@
 
 #include <system_error>
 
+#include "io/arguments.h"
 #include "io/blame.h"
-#include "io/npy.h"
-#include "io/tensor_argument.h"
+#include "io/formats/dtypes.h"
+#include "io/formats/npy.h"
 #include "linsparse/blocks.h"
 #include "linsparse/layer.h"
 #include "linsparse/linear_sparse.h"

@@ -4,13 +4,14 @@
 #include <system_error>
 #include <vector>
 
-#include "io/dump.h"
-#include "io/input.h"
-#include "io/npy.h"
-#include "io/safetensors.h"
-#include "io/scan.h"
-#include "io/tensor_argument.h"
+#include "io/arguments.h"
+#include "io/formats/dtypes.h"
+#include "io/formats/dump.h"
+#include "io/formats/npy.h"
+#include "io/formats/safetensors.h"
+#include "io/system/input.h"
 #include "linsparse/printable.h"
+#include "support/scan.h"
 #include "support/text.h"
 
 namespace linsparse::files {

@@ -1,8 +1,9 @@
 #include "linsparse/files/weights.h"
 
 #include "io/blame.h"
-#include "io/folders.h"
-#include "io/npy.h"
+#include "io/formats/dtypes.h"
+#include "io/formats/npy.h"
+#include "io/system/folders.h"
 #include "linsparse/decompress.h"
 #include "support/text.h"
 

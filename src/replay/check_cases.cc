@@ -1,13 +1,14 @@
 #include <algorithm>
 #include <set>
 
-#include "io/folders.h"
-#include "io/input.h"
-#include "io/npy.h"
-#include "io/scan.h"
+#include "io/formats/npy.h"
+#include "io/system/folders.h"
+#include "io/system/input.h"
 #include "linsparse/files/case_folders.h"
 #include "linsparse/printable.h"
+#include "replay/cases.h"
 #include "replay/examine.h"
+#include "support/scan.h"
 #include "support/text.h"
 
 namespace linsparse::files {

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <tuple>
 
-#include "io/folders.h"
-#include "io/scan.h"
-#include "io/system.h"
+#include "io/system/folders.h"
+#include "io/system/posix.h"
 #include "linsparse/printable.h"
 #include "support/interrupt.h"
+#include "support/scan.h"
 #include "support/text.h"
 
 namespace linsparse::files {

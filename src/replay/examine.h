@@ -14,6 +14,10 @@ namespace linsparse::files {
 /// Throws unless `actual` has this type and shape.
 void check_output(const Tensor& actual, const Shape& shape, Dtype dtype = Dtype::float16);
 
+/// Compares two tensors of one type, float16, int8 or int32, and of one shape, of any rank.
+Comparison compare_tensors(const Tensor& actual, const Tensor& expected,
+                           const Tolerance& tolerance = {}, const Options& options = {});
+
 /// Reruns a call, and fills in all of `result` but its name.
 void judge(const Operands& call, const Tensor& actual, const Tolerance& tolerance,
            const Options& options, Result& result);

@@ -1,8 +1,9 @@
 // The fields are described in docs/testing.md and docs/devices.md.
 #include <cmath>
 
-#include "io/json_document.h"
+#include "io/formats/json_document.h"
 #include "linsparse/files/results.h"
+#include "replay/reports.h"
 #include "support/text.h"
 
 namespace linsparse::files {
@@ -127,18 +128,18 @@ Value skipped_json(const Skipped& skipped, JsonPool& pool) {
 
 }  // namespace
 
-std::string json_report(const Comparison& comparison) {
+std::string to_json(const Comparison& comparison) {
   JsonPool pool;
   return json_text(comparison_json(comparison, pool));
 }
 
-std::string json_report(const Verdict& verdict) {
+std::string to_json(const Verdict& verdict) {
   JsonPool pool;
   return json_text(
       Value(rapidjson::kObjectType).AddMember("verdict", verdict_json(verdict, pool), pool));
 }
 
-std::string json_report(const Results& results) {
+std::string to_json(const Results& results) {
   JsonPool pool;
   Value counts(rapidjson::kObjectType);
   counts.AddMember("passed", results.count(Outcome::passed), pool)

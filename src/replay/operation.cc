@@ -1,6 +1,6 @@
 #include <utility>
 
-#include "io/dump.h"
+#include "io/formats/dump.h"
 #include "linsparse/files/dump.h"
 #include "replay/dump_tree.h"
 #include "replay/references.h"

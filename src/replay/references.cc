@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "io/dump.h"
+#include "io/formats/dump.h"
 #include "linsparse/printable.h"
 #include "support/text.h"
 

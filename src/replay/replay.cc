@@ -1,9 +1,10 @@
 #include <utility>
 
-#include "io/dump.h"
+#include "io/formats/dump.h"
 #include "linsparse/files/case_folders.h"
 #include "linsparse/files/dump.h"
 #include "linsparse/printable.h"
+#include "replay/cases.h"
 #include "replay/examine.h"
 #include "replay/rerun.h"
 #include "support/text.h"

@@ -5,8 +5,8 @@
 #include <type_traits>
 #include <utility>
 
-#include "io/dump.h"
-#include "io/json_document.h"
+#include "io/formats/dump.h"
+#include "io/formats/json_document.h"
 #include "linsparse/atb.h"
 #include "linsparse/printable.h"
 #include "linsparse/quantize.h"

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "io/blame.h"
+#include "io/formats/dtypes.h"
 #include "linsparse/printable.h"
 #include "linsparse/stages.h"
 #include "replay/examine.h"

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "linsparse/files/results.h"
+#include "replay/reports.h"
 #include "support/text.h"
 
 namespace linsparse::files {

@@ -1,10 +1,11 @@
 #include <algorithm>
 #include <set>
 
-#include "io/output.h"
+#include "io/system/output.h"
 #include "linsparse/files/case_folders.h"
 #include "linsparse/files/tensor_files.h"
 #include "linsparse/printable.h"
+#include "replay/cases.h"
 #include "support/text.h"
 #include "testing/judge.h"
 #include "testing/recipes.h"

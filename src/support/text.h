@@ -15,19 +15,23 @@ namespace linsparse {
 
 std::string vtext(fmt::string_view pattern, fmt::format_args arguments);
 
+/// Compiled as C++20, as one of CI's builds is, fmt checks a pattern against its arguments.
 template <class... Args>
-std::string text(fmt::string_view pattern, const Args&... arguments) {
+using FormatString = fmt::format_string<const Args&...>;
+
+template <class... Args>
+std::string text(FormatString<Args...> pattern, const Args&... arguments) {
   return vtext(pattern, fmt::make_format_args(arguments...));
 }
 
 template <class... Args>
-[[noreturn]] void fail(Status status, fmt::string_view pattern, const Args&... arguments) {
+[[noreturn]] void fail(Status status, FormatString<Args...> pattern, const Args&... arguments) {
   throw Error(status, text(pattern, arguments...));
 }
 
 /// Such as `fail_at({path, "weight"}, …)`. The place goes in front of the message.
 template <class... Args>
-[[noreturn]] void fail_at(const Place& place, Status status, fmt::string_view pattern,
+[[noreturn]] void fail_at(const Place& place, Status status, FormatString<Args...> pattern,
                           const Args&... arguments) {
   throw Error(status, text(pattern, arguments...), place);
 }

@@ -1,5 +1,5 @@
 #include "fuzzing.h"
-#include "io/dump.h"
+#include "io/formats/dump.h"
 
 using namespace linsparse;
 

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "io/formats/dtypes.h"
 #include "linsparse/files/tensor.h"
 #include "linsparse/printable.h"
 

@@ -1,5 +1,5 @@
 #include "fuzzing.h"
-#include "io/json_document.h"
+#include "io/formats/json_document.h"
 
 using namespace linsparse;
 

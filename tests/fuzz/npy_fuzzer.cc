@@ -1,5 +1,5 @@
 #include "fuzzing.h"
-#include "io/npy.h"
+#include "io/formats/npy.h"
 
 using namespace linsparse;
 

@@ -1,7 +1,7 @@
 #include <cmath>
 #include <string>
 
-#include "io/json_document.h"
+#include "io/formats/json_document.h"
 #include "support/testing.h"
 
 namespace linsparse::test {

@@ -1,9 +1,9 @@
-#include "io/output.h"
+#include "io/system/output.h"
 
 #include <sys/stat.h>
 
-#include "io/folders.h"
 #include "io/scratch_folder.h"
+#include "io/system/folders.h"
 
 namespace linsparse::test {
 namespace {

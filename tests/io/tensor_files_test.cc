@@ -1,6 +1,7 @@
-#include "io/folders.h"
-#include "io/safetensors.h"
+#include "io/formats/dtypes.h"
+#include "io/formats/safetensors.h"
 #include "io/scratch_folder.h"
+#include "io/system/folders.h"
 #include "linsparse/files.h"
 
 namespace linsparse::test {

@@ -5,6 +5,7 @@
 #include "linsparse/files/case_folders.h"
 #include "linsparse/files/dump.h"
 #include "linsparse/files/tensor_files.h"
+#include "replay/reports.h"
 
 namespace linsparse::files {
 namespace {

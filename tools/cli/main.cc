@@ -7,7 +7,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/signals.h"
-#include "linsparse/files/program.h"
+#include "io/system/program.h"
 #include "linsparse/options.h"
 
 namespace linsparse::cli {

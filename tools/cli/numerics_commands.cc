@@ -8,10 +8,13 @@
 #include "cli/console.h"
 #include "cli/operand_options.h"
 #include "cli/shared_options.h"
+#include "io/arguments.h"
 #include "linsparse/files/case_folders.h"
 #include "linsparse/files/dump.h"
 #include "linsparse/files/tensor_files.h"
 #include "linsparse/printable.h"
+#include "replay/cases.h"
+#include "replay/reports.h"
 
 namespace linsparse::cli {
 namespace {
@@ -115,7 +118,7 @@ Examples:
     const bool one_call = given->folder.empty();
     const Verdict verdict =
         one_call ? identify_from_tensors(command, *given) : identify_from_folder(command, *given);
-    if (one_call) print(given->json ? files::json_report(verdict) : report(verdict));
+    if (one_call) print(given->json ? files::to_json(verdict) : report(verdict));
     if (verdict.exact().empty()) throw CLI::RuntimeError();
   });
 }

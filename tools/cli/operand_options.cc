@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "cli/shared_options.h"
+#include "io/arguments.h"
 
 namespace linsparse::cli {
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "io/arguments.h"
 #include "linsparse/files/operands.h"
 
 namespace linsparse::cli {

@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "cli/operand_options.h"
 #include "cli/shared_options.h"
+#include "io/arguments.h"
 #include "linsparse/files/operands.h"
 #include "linsparse/files/tensor_files.h"
 

@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "cli/console.h"
-#include "linsparse/files/program.h"
+#include "io/system/program.h"
 
 namespace linsparse::cli {
 namespace {

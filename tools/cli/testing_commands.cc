@@ -7,10 +7,14 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/shared_options.h"
+#include "io/arguments.h"
 #include "linsparse/files/case_folders.h"
 #include "linsparse/files/dump.h"
 #include "linsparse/files/tensor_files.h"
 #include "linsparse/printable.h"
+#include "replay/cases.h"
+#include "replay/examine.h"
+#include "replay/reports.h"
 
 namespace linsparse::cli {
 namespace {
@@ -32,7 +36,7 @@ struct Judging {
   }
 
   void finish(const files::Results& results) const {
-    print(json ? files::json_report(results) : files::report(results));
+    print(json ? files::to_json(results) : files::report(results));
     for (const files::Result& call : results.calls) {
       if (call.outcome != files::Outcome::error) continue;
       throw std::runtime_error(
@@ -64,7 +68,7 @@ Examples:
     const Comparison comparison =
         files::compare_tensors(actual, expected, given->tolerance, given->options);
     print(given->json
-              ? files::json_report(comparison)
+              ? files::to_json(comparison)
               : fmt::format("{}: {}", comparison.passed ? "passed" : "failed", report(comparison)));
     if (!comparison.passed) throw CLI::RuntimeError();
   });

@@ -11,6 +11,7 @@
 #include "python/cases.h"
 #include "python/paths.h"
 #include "python/tensors.h"
+#include "replay/cases.h"
 
 namespace linsparse::python {
 namespace {

@@ -9,6 +9,7 @@
 #include "linsparse/cases.h"
 #include "linsparse/files/results.h"
 #include "python/bindings.h"
+#include "replay/reports.h"
 
 namespace linsparse::python {
 namespace {
@@ -82,7 +83,7 @@ void bind_comparison(nb::module_& module) {
       .def_prop_ro("first", &placed<&Comparison::first>, "Up to five mismatches, in order.")
       .def_prop_ro("worst", &placed<&Comparison::worst>, "Up to five, most steps first.")
       .def(
-          "to_json", [](const Comparison& self) { return files::json_report(self); },
+          "to_json", [](const Comparison& self) { return files::to_json(self); },
           "What `linsparse compare --json` prints.")
       .def("__bool__", [](const Comparison& self) { return self.passed; })
       .def("__str__", [](const Comparison& self) { return report(self); })
@@ -150,7 +151,7 @@ void bind_call_results(nb::module_& module) {
       .def_ro("skipped", &Results::skipped, "`passed` says nothing of these.")
       .def_ro("verdict", &Results::verdict, "Of all the calls that have an output.")
       .def(
-          "to_json", [](const Results& self) { return files::json_report(self); },
+          "to_json", [](const Results& self) { return files::to_json(self); },
           "What `linsparse check` and `linsparse replay` print with --json.")
       .def("__bool__", &Results::passed)
       .def("__str__", [](const Results& self) { return files::report(self); })

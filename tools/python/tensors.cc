@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "io/formats/dtypes.h"
 #include "linsparse/interrupt.h"
 #include "python/gil.h"
 

@@ -1,9 +1,6 @@
 // Cases as folders of .npy files with a manifest, for a backend in any language (docs/testing.md).
 #pragma once
 
-#include <cstdint>
-#include <string>
-#include <string_view>
 #include <vector>
 
 #include "linsparse/cases.h"
@@ -12,21 +9,12 @@
 
 namespace linsparse::files {
 
-inline constexpr std::string_view kManifest = "manifest.csv";
-inline constexpr std::string_view kProbeScript = "run_on_npu.py";
-
-std::vector<Case> make_cases(const std::vector<std::string>& names,
-                             std::uint64_t seed = kDefaultSeed);
-
 /// Makes `folder`, with a subfolder under each case's name. With `raw`, each tensor is also written
 /// as a .bin file of bare values.
 void write_cases(const Path& folder, const std::vector<Case>& cases, bool raw = false);
 
 /// Makes `folder` with the cases of `probe_names()`, and a script that runs them on a card.
 void write_probe(const Path& folder);
-
-/// Whether `folder` is a case, or has cases or a manifest directly inside.
-bool holds_cases(const Path& folder);
 
 /// Judges the actual.npy or actual.bin in each case, against what the reference makes of the case's
 /// inputs. Throws if there is no case.

@@ -36,23 +36,6 @@ struct Operands {
 /// A case folder: x.npy, weight.npy, index.npy, bias.npy and deq_scale.npy.
 Operands load_case(const Path& folder);
 
-/// Each is an argument of `load_tensor`.
-struct OperandFiles {
-  std::string x;
-  std::string weight;
-  std::string bias;  ///< Empty for none, which is a bias of zeros.
-  std::string deq_scale;
-  std::string index;            ///< Empty for a dense weight.
-  std::optional<Index> k = {};  ///< Gives a raw x its shape.
-  std::optional<Quantization> input = {};
-};
-
-/// Works out the type and shape of a raw file from the other operands, where it can.
-Operands load_operands(const OperandFiles& files);
-
-/// An argument of `load_tensor`. A raw file's size and n tell whether it holds words or float32.
-Tensor load_deq_scale(const std::string& argument, std::optional<Index> n);
-
 /// As `Operands::identify`, from the int32 sums x · Wᵀ. Give no bias if they include it.
 Verdict identify_sums(const Tensor& sums, const std::optional<Tensor>& bias,
                       const Tensor& deq_scale, const Tensor& actual, const Options& options = {});

@@ -51,24 +51,13 @@ struct Results {
   Index without_evidence() const;
 };
 
-/// Compares two tensors of one type, float16, int8 or int32, and of one shape, of any rank.
-Comparison compare_tensors(const Tensor& actual, const Tensor& expected,
-                           const Tolerance& tolerance = {}, const Options& options = {});
-
-/// Such as "38 cases: 36 passed, 2 failed".
-std::string totals(const Results& results);
-
 /// A line for each call and for each kind of skipped operation, the first few failures in full, the
 /// totals and, if any bits differ, the numerics that explain them.
 std::string report(const Results& results);
 
-/// What each call shows about the numerics, and then the verdict.
-std::string verdict_report(const Results& results);
-
 // The same as JSON, with the fields of docs/testing.md and docs/devices.md.
-std::string json_report(const Comparison& comparison);
-std::string json_report(const Verdict& verdict);
-std::string json_report(const Results& results);
-std::string verdict_json_report(const Results& results);
+std::string to_json(const Comparison& comparison);
+std::string to_json(const Verdict& verdict);
+std::string to_json(const Results& results);
 
 }  // namespace linsparse::files

@@ -19,9 +19,6 @@ struct half;       // NOLINT(*-identifier-naming)
 
 namespace linsparse::files {
 
-inline constexpr int kMaxRank = 32;
-inline constexpr Index kMaxTensorBytes = Index{1} << 40;
-
 // clang-format off
 enum class Dtype {
   boolean, int8, uint8, int16, uint16, int32, uint32, int64, uint64,
@@ -33,16 +30,6 @@ enum class Dtype {
 
 /// As in NumPy and PyTorch, such as "int8".
 std::string_view name(Dtype dtype);
-int item_bits(Dtype dtype);
-/// In bytes, rounded up: values of 4 and 6 bits are packed, so use `byte_count` for a tensor's
-/// size.
-Index item_size(Dtype dtype);
-
-/// The ways in which files and people spell a type.
-enum class Spelling { name, npy, safetensors, atb };
-/// Empty if that format lacks the type.
-std::string_view spell(Dtype dtype, Spelling spelling);
-std::optional<Dtype> find_dtype(std::string_view word, Spelling spelling);
 
 template <class T>
 constexpr Dtype dtype_of() {
@@ -66,14 +53,6 @@ constexpr Dtype dtype_of() {
                             : Dtype::uint64;
   }
 }
-
-/// The bytes that such a tensor takes. Throws for a negative size, past a limit, or if packed
-/// values end inside a byte. The names are for the error.
-Index byte_count(Dtype dtype, const Shape& shape, std::string_view file = {},
-                 std::string_view tensor = {});
-
-/// Such as "16x320" or "16,320". Throws, naming `file`.
-Shape parse_shape(std::string_view sizes, std::string_view file);
 
 /// Row-major, little-endian and aligned. Copies are cheap and share the bytes.
 class Tensor {
@@ -103,13 +82,14 @@ class Tensor {
   /// Views row-major values that outlive the tensor.
   template <class T>
   static Tensor borrow(const T* values LINSPARSE_LIFETIMEBOUND, const Shape& shape) {
-    return {dtype_of<T>(), shape, Blob::borrow(values, byte_count(dtype_of<T>(), shape))};
+    return borrow(dtype_of<T>(), values, shape);
   }
 
   Dtype dtype() const { return dtype_; }
   const Shape& shape() const LINSPARSE_LIFETIMEBOUND { return shape_; }
   Index rank() const { return static_cast<Index>(shape_.size()); }
-  Index size() const { return bytes_.size() * 8 / item_bits(dtype_); }
+  /// The number of elements.
+  Index size() const;
   const Blob& bytes() const LINSPARSE_LIFETIMEBOUND { return bytes_; }
   const std::string& file() const LINSPARSE_LIFETIMEBOUND { return file_; }
   const std::string& name() const LINSPARSE_LIFETIMEBOUND { return name_; }
@@ -140,14 +120,13 @@ class Tensor {
   Bytes byte_string(std::string_view argument = {}) const LINSPARSE_LIFETIMEBOUND;
 
  private:
+  static Tensor borrow(Dtype dtype, const void* values, const Shape& shape);
+
   Dtype dtype_ = Dtype::int8;
   Shape shape_{0};
   Blob bytes_;
   std::string file_;
   std::string name_;
 };
-
-/// deqScale words from an int64 or uint64 tensor, or from the bits of a float32 one.
-std::vector<std::uint64_t> deq_scale_words(const Tensor& deq_scale);
 
 }  // namespace linsparse::files

@@ -3,7 +3,6 @@
 
 #include <optional>
 #include <string>
-#include <utility>
 
 #include "linsparse/files/path.h"
 #include "linsparse/files/tensor.h"
@@ -25,10 +24,6 @@ struct RawLayout {
 /// A large file is mapped, and must not shrink or be written over while the tensor lives. Saving
 /// under its name is safe, because that makes a new file.
 Tensor load_tensor(const std::string& argument, const RawLayout& raw = {});
-
-/// Two tensors that should be alike. A raw file takes the other's type and shape where its name
-/// gives none, and is float16 if neither has a type.
-std::pair<Tensor, Tensor> load_alike(const std::string& first, const std::string& second);
 
 /// What `numpy.save` would write.
 void save_npy(const Path& path, const Tensor& tensor);

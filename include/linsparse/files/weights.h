@@ -9,10 +9,8 @@
 
 namespace linsparse::files {
 
-/// `info` is int64 [8, 8, k, n, 1], where k counts bytes.
-inline constexpr Index kInfoSize = 5;
-
-/// For a dense weight of this type and shape `[n, k]`.
+/// The `info` of a dense weight of this type and shape `[n, k]`: the int64 values [8, 8, k, n, 1],
+/// where k counts bytes.
 Tensor make_info(Dtype dtype, const Shape& dense);
 /// The dense weight's `[n, k]`, in values of `dtype`. Throws unless `info` is well formed.
 Shape read_info(const Tensor& info, Dtype dtype);

@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
-#include "io/folders.h"
-#include "io/system.h"
+#include "io/system/folders.h"
+#include "io/system/posix.h"
 
 namespace linsparse::files::checkpoint {
 namespace {

@@ -6,11 +6,11 @@
 #include <array>
 
 #include "checkpoint/open/listing.h"
-#include "io/folders.h"
-#include "io/input.h"
-#include "io/scan.h"
+#include "io/system/folders.h"
+#include "io/system/input.h"
 #include "linsparse/printable.h"
 #include "support/interrupt.h"
+#include "support/scan.h"
 #include "support/text.h"
 
 namespace linsparse::files::checkpoint {

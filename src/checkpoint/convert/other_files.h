@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "checkpoint/convert/modes.h"
-#include "io/output.h"
+#include "io/system/output.h"
 
 namespace linsparse::files::checkpoint {
 

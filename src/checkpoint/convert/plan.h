@@ -2,7 +2,7 @@
 #pragma once
 
 #include "checkpoint/verify/checks.h"
-#include "io/safetensors.h"
+#include "io/formats/safetensors.h"
 
 namespace linsparse::files::checkpoint {
 

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <limits>
 
+#include "io/formats/dtypes.h"
 #include "linsparse/matrix.h"
 #include "linsparse/numerics.h"
 #include "support/arithmetic.h"

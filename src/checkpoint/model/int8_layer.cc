@@ -1,5 +1,6 @@
 #include "checkpoint/model/int8_layer.h"
 
+#include "io/formats/dtypes.h"
 #include "linsparse/files/operands.h"
 #include "support/text.h"
 

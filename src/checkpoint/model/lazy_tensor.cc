@@ -6,6 +6,7 @@
 
 #include "checkpoint/model/floats.h"
 #include "format/constants.h"
+#include "io/formats/dtypes.h"
 #include "linsparse/decompress.h"
 #include "support/arithmetic.h"
 #include "support/parallel.h"

@@ -7,6 +7,7 @@
 
 #include "checkpoint/open/stored_tensor.h"
 #include "checkpoint/schema/map.h"
+#include "io/formats/dtypes.h"
 #include "linsparse/options.h"
 
 namespace linsparse::files::checkpoint {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "io/formats/dtypes.h"
 #include "linsparse/blocks.h"
 #include "linsparse/files/weights.h"
 #include "support/text.h"

@@ -4,10 +4,10 @@
 #include <charconv>
 
 #include "checkpoint/schema/layouts.h"
-#include "io/folders.h"
-#include "io/scan.h"
+#include "io/system/folders.h"
 #include "linsparse/files/checkpoint.h"
 #include "linsparse/printable.h"
+#include "support/scan.h"
 #include "support/text.h"
 
 namespace linsparse::files::checkpoint {

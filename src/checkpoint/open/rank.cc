@@ -4,10 +4,10 @@
 #include <set>
 
 #include "checkpoint/schema/layouts.h"
-#include "io/input.h"
-#include "io/scan.h"
+#include "io/system/input.h"
 #include "linsparse/interrupt.h"
 #include "linsparse/printable.h"
+#include "support/scan.h"
 #include "support/text.h"
 
 namespace linsparse::files::checkpoint {

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "checkpoint/schema/names.h"
+#include "io/formats/dtypes.h"
 
 namespace linsparse::files::checkpoint {
 

@@ -5,6 +5,7 @@
 #include "checkpoint/open/layers.h"
 #include "checkpoint/verify/runtimes.h"
 #include "checkpoint/verify/verify.h"
+#include "io/formats/dtypes.h"
 
 namespace linsparse::files::checkpoint {
 namespace {

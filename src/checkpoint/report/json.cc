@@ -1,5 +1,5 @@
 // The reports as JSON. What is unknown, or does not apply, is null.
-#include "io/json_document.h"
+#include "io/formats/json_document.h"
 #include "linsparse/files/checkpoint_reports.h"
 
 namespace linsparse::files {

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "checkpoint/schema/names.h"
+#include "io/formats/dtypes.h"
 #include "linsparse/files/checkpoint_reports.h"
 #include "linsparse/printable.h"
 #include "support/text.h"

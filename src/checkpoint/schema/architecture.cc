@@ -1,6 +1,7 @@
 #include "checkpoint/schema/architecture.h"
 
-#include "io/scan.h"
+#include "io/formats/dtypes.h"
+#include "support/scan.h"
 #include "support/text.h"
 
 namespace linsparse::files::checkpoint {

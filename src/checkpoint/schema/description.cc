@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include "io/json_document.h"
-#include "io/scan.h"
+#include "io/formats/json_document.h"
+#include "support/scan.h"
 #include "support/text.h"
 
 namespace linsparse::files::checkpoint {

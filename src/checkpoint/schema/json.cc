@@ -4,7 +4,7 @@
 #include <cmath>
 #include <map>
 
-#include "io/json_document.h"
+#include "io/formats/json_document.h"
 #include "linsparse/printable.h"
 #include "support/text.h"
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "checkpoint/schema/layouts/rules.h"
+#include "io/formats/dtypes.h"
 
 namespace linsparse::files::checkpoint {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "io/scan.h"
+#include "support/scan.h"
 #include "support/text.h"
 
 namespace linsparse::files::checkpoint {

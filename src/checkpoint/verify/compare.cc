@@ -5,6 +5,7 @@
 #include "checkpoint/model/floats.h"
 #include "checkpoint/verify/quant_bias.h"
 #include "checkpoint/verify/side_files.h"
+#include "io/formats/dtypes.h"
 #include "linsparse/matrix.h"
 #include "linsparse/printable.h"
 #include "support/arithmetic.h"

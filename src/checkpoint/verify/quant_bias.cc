@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "io/formats/dtypes.h"
 #include "linsparse/matrix.h"
 #include "support/text.h"
 

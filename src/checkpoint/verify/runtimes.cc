@@ -1,6 +1,7 @@
 #include "checkpoint/verify/runtimes.h"
 
 #include "format/checks.h"
+#include "io/formats/dtypes.h"
 #include "linsparse/blocks.h"
 #include "linsparse/files/checkpoint.h"
 #include "support/text.h"

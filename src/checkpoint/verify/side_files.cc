@@ -2,8 +2,8 @@
 
 #include <fnmatch.h>
 
-#include "io/folders.h"
-#include "io/input.h"
+#include "io/system/folders.h"
+#include "io/system/input.h"
 #include "linsparse/printable.h"
 #include "support/text.h"
 

@@ -3,6 +3,7 @@
 
 #include "checkpoint/model/floats.h"
 #include "checkpoint/verify/checks.h"
+#include "io/formats/dtypes.h"
 #include "linsparse/decompress.h"
 #include "linsparse/matrix.h"
 #include "support/text.h"

@@ -2,6 +2,7 @@
 #include "checkpoint/model/floats.h"
 #include "checkpoint/verify/checks.h"
 #include "checkpoint/verify/quant_bias.h"
+#include "io/formats/dtypes.h"
 #include "linsparse/decompress.h"
 #include "support/parallel.h"
 #include "support/text.h"

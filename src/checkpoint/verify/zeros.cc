@@ -1,6 +1,7 @@
 // Weights with more zeros than a model can have.
 #include "checkpoint/verify/checks.h"
 #include "checkpoint/verify/quant_bias.h"
+#include "io/formats/dtypes.h"
 #include "support/text.h"
 
 namespace linsparse::files::checkpoint {

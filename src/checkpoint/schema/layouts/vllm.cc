@@ -1,7 +1,7 @@
 // vLLM's state dict for each rank, as vllm-ascend loads it on a 310P. vllm-mindspore has its names.
 #include "checkpoint/schema/layouts/rules.h"
-#include "io/scan.h"
 #include "support/arithmetic.h"
+#include "support/scan.h"
 
 namespace linsparse::files::checkpoint {
 namespace {

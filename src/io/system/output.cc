@@ -1,4 +1,4 @@
-#include "io/output.h"
+#include "io/system/output.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -15,12 +15,12 @@
 #include <random>
 #include <system_error>
 
-#include "io/folders.h"
-#include "io/input.h"
-#include "io/scan.h"
-#include "io/stream.h"
+#include "io/system/folders.h"
+#include "io/system/input.h"
+#include "io/system/stream.h"
 #include "linsparse/printable.h"
 #include "support/interrupt.h"
+#include "support/scan.h"
 #include "support/text.h"
 
 namespace linsparse::files {

@@ -1,4 +1,4 @@
-#include "io/json_document.h"
+#include "io/formats/json_document.h"
 
 #include <rapidjson/error/en.h>
 #include <rapidjson/memorystream.h>
@@ -10,9 +10,9 @@
 #include <cstdlib>
 #include <vector>
 
-#include "io/input.h"
-#include "io/scan.h"
+#include "io/system/input.h"
 #include "linsparse/printable.h"
+#include "support/scan.h"
 #include "support/text.h"
 
 namespace linsparse::files {

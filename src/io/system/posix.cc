@@ -1,4 +1,4 @@
-#include "io/system.h"
+#include "io/system/posix.h"
 
 #include <unistd.h>
 

@@ -3,8 +3,8 @@
 
 #include <csignal>
 
-#include "io/system.h"
-#include "linsparse/files/program.h"
+#include "io/system/posix.h"
+#include "io/system/program.h"
 
 namespace linsparse::files {
 

@@ -1,14 +1,15 @@
-#include "io/dump.h"
+#include "io/formats/dump.h"
 
 #include <algorithm>
 #include <map>
 #include <optional>
 
-#include "io/input.h"
-#include "io/scan.h"
+#include "io/formats/dtypes.h"
+#include "io/system/input.h"
 #include "linsparse/printable.h"
 #include "support/arithmetic.h"
 #include "support/copy.h"
+#include "support/scan.h"
 #include "support/text.h"
 
 namespace linsparse::files {

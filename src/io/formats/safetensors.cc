@@ -1,14 +1,15 @@
-#include "io/safetensors.h"
+#include "io/formats/safetensors.h"
 
 #include <algorithm>
 #include <tuple>
 #include <utility>
 
-#include "io/input.h"
-#include "io/json_document.h"
-#include "io/scan.h"
+#include "io/formats/dtypes.h"
+#include "io/formats/json_document.h"
+#include "io/system/input.h"
 #include "linsparse/printable.h"
 #include "support/arithmetic.h"
+#include "support/scan.h"
 #include "support/text.h"
 
 namespace linsparse::files {

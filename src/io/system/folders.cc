@@ -1,9 +1,9 @@
-#include "io/folders.h"
+#include "io/system/folders.h"
 
 #include <algorithm>
 #include <system_error>
 
-#include "io/system.h"
+#include "io/system/posix.h"
 #include "support/text.h"
 
 namespace linsparse::files {

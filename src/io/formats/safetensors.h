@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "io/output.h"
+#include "io/system/output.h"
 #include "linsparse/files/safetensors.h"
 
 namespace linsparse::files {

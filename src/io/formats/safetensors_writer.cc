@@ -3,8 +3,9 @@
 #include <limits>
 #include <utility>
 
-#include "io/json_document.h"
-#include "io/safetensors.h"
+#include "io/formats/dtypes.h"
+#include "io/formats/json_document.h"
+#include "io/formats/safetensors.h"
 #include "support/arithmetic.h"
 #include "support/text.h"
 

@@ -7,7 +7,7 @@
 
 #include "linsparse/view.h"
 
-namespace linsparse::files {
+namespace linsparse {
 
 inline bool starts_with(std::string_view whole, std::string_view prefix) {
   return whole.substr(0, prefix.size()) == prefix;
@@ -34,4 +34,4 @@ std::optional<Integer> parse_integer(std::string_view digits) {
   return error == std::errc() && stop == end ? std::optional(value) : std::nullopt;
 }
 
-}  // namespace linsparse::files
+}  // namespace linsparse

@@ -1,4 +1,4 @@
-#include "io/temporary.h"
+#include "io/system/temporary.h"
 
 #include <pthread.h>
 #include <unistd.h>

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "io/system.h"
+#include "io/system/posix.h"
 #include "linsparse/files/blob.h"
 
 namespace linsparse::files {

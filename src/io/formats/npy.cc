@@ -1,14 +1,15 @@
-#include "io/npy.h"
+#include "io/formats/npy.h"
 
 #include <algorithm>
 #include <optional>
 
-#include "io/input.h"
-#include "io/reorder.h"
-#include "io/scan.h"
+#include "io/formats/dtypes.h"
+#include "io/formats/reorder.h"
+#include "io/system/input.h"
 #include "linsparse/files/tensor_files.h"
 #include "linsparse/printable.h"
 #include "support/arithmetic.h"
+#include "support/scan.h"
 #include "support/text.h"
 
 namespace linsparse::files {

@@ -1,7 +1,7 @@
 // NumPy's .npy files.
 #pragma once
 
-#include "io/output.h"
+#include "io/system/output.h"
 #include "linsparse/files/tensor.h"
 
 namespace linsparse::files {

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "io/system.h"
+#include "io/system/posix.h"
 
 namespace linsparse::files {
 

@@ -1,9 +1,10 @@
-#include "io/reorder.h"
+#include "io/formats/reorder.h"
 
 #include <algorithm>
 #include <cstdint>
 #include <iterator>
 
+#include "io/formats/dtypes.h"
 #include "support/copy.h"
 
 namespace linsparse::files {

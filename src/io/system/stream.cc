@@ -1,12 +1,12 @@
-#include "io/stream.h"
+#include "io/system/stream.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
 
 #include <system_error>
 
-#include "io/folders.h"
-#include "io/scan.h"
+#include "io/system/folders.h"
+#include "support/scan.h"
 
 namespace linsparse::files {
 namespace {

@@ -1,4 +1,4 @@
-#include "io/input.h"
+#include "io/system/input.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -9,7 +9,7 @@
 #include <set>
 #include <utility>
 
-#include "io/temporary.h"
+#include "io/system/temporary.h"
 #include "support/text.h"
 
 namespace linsparse::files {

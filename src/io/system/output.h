@@ -10,8 +10,8 @@
 #include <utility>
 #include <vector>
 
-#include "io/system.h"
-#include "io/temporary.h"
+#include "io/system/posix.h"
+#include "io/system/temporary.h"
 #include "linsparse/view.h"
 
 namespace linsparse::files {
