@@ -16,7 +16,7 @@ LAYERS = {
     "codec": ("kernels", "compress decompress"),
     "engine": ("codec", ""),
     "reference": ("format", "reference"),
-    "api": ("engine reference", "atb layer linear_sparse stages"),
+    "api": ("engine reference", "atb half_layer layer linear_sparse stages"),
     "cann": ("api", ""),
     "transformer": ("api", ""),
     "testing": ("api", "cases compare generate gtest identify"),
