@@ -1,5 +1,6 @@
-// The operator in the shape of ATB's LinearSparseOperation, with ATB's checks, in ATB's order.
+// The operator on host memory, with the checks of ATB's LinearSparseOperation, in ATB's order.
 // Where ATB returns a status, these functions throw an `Error` that carries the same number.
+// To run a program that is written for ATB itself, link linsparse::cann (docs/cann.md).
 #pragma once
 
 #include <array>
@@ -30,8 +31,11 @@ enum class DataType {
   int32 = 3,
   uint8 = 4,
   int16 = 6,
+  uint16 = 7,
+  uint32 = 8,
   int64 = 9,
   uint64 = 10,
+  float64 = 11,
   boolean = 12,
   bfloat16 = 27,
 };
@@ -50,7 +54,7 @@ template <class Data>
 struct BasicTensor {
   TensorDesc desc;
   Data* data = nullptr;
-  Index size_in_bytes = 0;
+  Index size_in_bytes = 0;  ///< As in ATB, it must equal the size that `desc` gives.
 };
 using InTensor = BasicTensor<const void>;
 using OutTensor = BasicTensor<void>;
@@ -63,7 +67,7 @@ class LinearSparseOperation {
   /// Checks the inputs' descriptions, and describes the output.
   TensorDesc infer_shape(const std::vector<TensorDesc>& inputs) const;
 
-  /// Checks the inputs' descriptions, and then the output's.
+  /// Checks the descriptions of the inputs and of the output.
   void setup(const std::vector<TensorDesc>& inputs, const TensorDesc& output) const;
 
   /// Does `setup`, and runs the operator.

@@ -152,8 +152,11 @@ TEST_F(Atb, InfersAndExecutes) {
   HalfMatrix output(6, 128);
   operation.execute(inputs, {desc, output.data(), 2 * output.size()});
   EXPECT_TRUE(same_bits(output, p.expected()));
-  EXPECT_REFUSED(operation.execute(inputs, {desc, output.data(), 100}), invalid_tensor_size,
-                 "output");
+  EXPECT_REFUSED(operation.execute(inputs, {desc, output.data(), 100}), invalid_param, "output");
+  EXPECT_REFUSED(operation.execute(inputs, {desc, output.data(), 2 * output.size() + 2}),
+                 invalid_param, "exactly 1536 bytes");
+  EXPECT_REFUSED(operation.execute(inputs, {desc, nullptr, 2 * output.size()}), invalid_param,
+                 "null");
   EXPECT_REFUSED(atb::LinearSparseOperation({}, strict).infer_shape(descs()), invalid_tensor_dim,
                  "strict");
 }
@@ -161,17 +164,19 @@ TEST_F(Atb, InfersAndExecutes) {
 TEST_F(Atb, ChecksInAtbsOrder) {
   atb::TensorDesc output = {DataType::float16, atb::Format::nd, {6, 128}};
   EXPECT_REFUSED(operation.setup(descs(), output), invalid_tensor_dim, "output");
-  output.dtype = DataType::float32;
-  EXPECT_REFUSED(operation.setup(descs(), output), invalid_tensor_ini_match, "output");
   inputs[1].desc.shape = {128 * 320 + 1};
   EXPECT_REFUSED(operation.setup(descs(), output), invalid_tensor_dim, "weight");
+  output.dtype = DataType::float32;
+  EXPECT_REFUSED(operation.setup(descs(), output), invalid_tensor_ini_match, "output");
   inputs[2].desc.dtype = DataType::int64;
   EXPECT_REFUSED(operation.setup(descs(), output), invalid_tensor_ini_match, "bias");
-  inputs[3].desc.shape = {0};
-  EXPECT_REFUSED(operation.setup(descs(), output), invalid_tensor_size, "deqScale");
+  output.shape = {Index{1} << 30, 128};
+  EXPECT_REFUSED(operation.setup(descs(), output), invalid_tensor_size, "256 GiB");
   inputs[4].desc.shape = {};
   EXPECT_REFUSED(operation.setup(descs(), output), invalid_tensor_dim,
                  "compressIdx: expected rank");
+  inputs[3].desc.shape = {0};
+  EXPECT_REFUSED(operation.setup(descs(), output), invalid_tensor_size, "deqScale");
   inputs.pop_back();
   EXPECT_REFUSED(operation.setup(descs(), output), invalid_in_tensor_num, "found 4");
   EXPECT_REFUSED(atb::LinearSparseOperation({false, true, 8, 4}), invalid_param, "tilingN");

@@ -1,6 +1,6 @@
 # A project of someone else's. .ci/consumers copies it out of the tree and builds it there.
 cmake_minimum_required(VERSION 3.22)
-project(consumer LANGUAGES CXX)
+project(consumer LANGUAGES C CXX)
 
 if(LINSPARSE_GIT_URL)
   include(FetchContent)
@@ -12,6 +12,10 @@ if(LINSPARSE_GIT_URL)
     endif()
   endforeach()
 else()
+  find_package(linsparse 0.2 QUIET)
+  if(linsparse_FOUND)
+    message(FATAL_ERROR "linsparse ${linsparse_VERSION} passed for 0.2")
+  endif()
   find_package(linsparse 0.3 REQUIRED)
 endif()
 find_package(fmt REQUIRED)
@@ -21,3 +25,6 @@ target_link_libraries(consumer PRIVATE linsparse::linsparse fmt::fmt)
 
 add_executable(files files.cc)
 target_link_libraries(files PRIVATE linsparse::files)
+
+add_executable(card card.c)
+target_link_libraries(card PRIVATE linsparse::cann)

@@ -33,7 +33,11 @@ def test_reference(problem):
 
 def test_torch_npu_order(problem):
     x, weight, bias, deq_scale, index = problem.inputs.values()
-    output = linsparse.npu_matmul_compress_dequant(x, weight, index, bias[None], deq_scale[None])
+    for unpadded in (deq_scale, deq_scale[:1]):
+        with pytest.raises(linsparse.Error, match=r"^scale: .* multiple of 16, .* zeros"):
+            linsparse.npu_matmul_compress_dequant(x, weight, index, bias[None], unpadded[None])
+    padded = np.pad(deq_scale, (0, 10))
+    output = linsparse.npu_matmul_compress_dequant(x, weight, index, bias[None], padded[None])
     assert_same(output, problem.output)
 
 

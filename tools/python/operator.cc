@@ -1,6 +1,7 @@
 // The operator: in one call, and in stages.
 #include <fmt/format.h>
 
+#include "api/atb_checks.h"
 #include "linsparse/linear_sparse.h"
 #include "linsparse/stages.h"
 #include "python/bindings.h"
@@ -39,7 +40,17 @@ void check_as_torch_npu(const CompressedArgument& compressed, const ColumnsArgum
     columns.scale_array.refuse_dtype("uint64 under strict", "; convert it with .to(torch.uint64)");
   }
   columns.bias.array->check_shape({1, columns.n()});
-  columns.scale_array.check_shape({1, columns.n()});
+  columns.scale_array.check_shape({1, columns.deq_scale.size()});
+}
+
+/// A card needs the scales padded to a multiple of 16, and does not read the padding.
+void drop_scale_padding(ColumnsArgument& columns) {
+  const Index count = columns.deq_scale.size();
+  check_scale_count("scale", count);
+  const Index n = columns.n();
+  if (count > n && count - n < kScaleCountUnit) {
+    columns.deq_scale = {columns.scale_array.words().data(), n};
+  }
 }
 
 PyArrayT run_in_torch_npu_order(const PyArrayT& x1, const PyBytes& x2,
@@ -54,8 +65,9 @@ PyArrayT run_in_torch_npu_order(const PyArrayT& x1, const PyBytes& x2,
                 fmt::format("offsetX: expected None or 0, found {}", offset));
   }
   const CompressedArgument compressed({"x2", x2}, {"compress_index", compress_index});
-  const ColumnsArgument columns(bias, {"scale", scale});
+  ColumnsArgument columns(bias, {"scale", scale});
   if (options.strict) check_as_torch_npu(compressed, columns);
+  drop_scale_padding(columns);
   return run_once({"x1", x1}, compressed, columns, options);
 }
 
@@ -96,7 +108,7 @@ Args:
     bias: int32, [n] or [1, n]; or None.
     deq_scale: uint64 or int64 words (see `make_deq_scale`), [n] or [1, n]; or, with a bias, one.
     index: The weight's compressIdx, as int8 or uint8 bytes.
-    numerics: 'documented', 'ieee' or a `Numerics`.
+    numerics: A `Numerics`, or its text form, such as 'documented' or 'ieee,scale_bits=19'.
     strict: Refuse shapes that the vendor's manual does not promise.
     threads: The most threads to use. The default is `default_threads()`.
     kernels: One of `available_kernels()`. The default is LINSPARSE_KERNELS, or else the best.
@@ -113,9 +125,11 @@ Raises:
              "threads"_a = nb::none(), "kernels"_a = nb::none(), R"(
 `linear_sparse` with torch_npu's order and names: x1 is x, and x2 the weight.
 
-As there, `offsetW` must be None, and `offsetX` None or 0. Beside shapes outside the manual's limits,
-`strict` refuses what torch_npu does: x1 of rank 3, bytes that are not int8, a scale that is not
-uint64, and a bias or a scale that is not [1, n].)");
+As there, `offsetW` must be None, and `offsetX` None or 0. The scale's length must be a multiple of
+16, because a card returns zeros otherwise: for another n, pad it, or call `linear_sparse`.
+
+Beside shapes outside the manual's limits, `strict` refuses what torch_npu does: x1 of rank 3, bytes
+that are not int8, a scale that is not uint64, and a bias or a scale that is not [1, n].)");
 
   module.def("accumulate", &run_accumulate, "x"_a, "weight"_a, "bias"_a, "index"_a, nb::kw_only(),
              "numerics"_a = "documented", "threads"_a = nb::none(), "kernels"_a = nb::none(), R"(

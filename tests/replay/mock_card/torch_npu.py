@@ -55,6 +55,7 @@ def npu_matmul_compress_dequant(x1, x2, compress_index, bias, scale, *, offsetW=
     x, weight, index, bias, scale = arrays(tensors, "int8 int8 int8 int32 uint64")
     require((x.ndim, weight.ndim, index.ndim) == (2, 1, 1), "expected ranks 2, 1 and 1")
     require(bias.shape == scale.shape == (1, bias.size), "expected a bias and a scale of [1, n]")
+    require(scale.size % 16 == 0, "a card returns zeros unless the scales are a multiple of 16")
     require(QUIRK != "refuses_shifts" or not (scale >> 36).any(), "aclnn refused this call")
     dense = decompress(weight, index, bias.size, x.shape[1])
     case = {"x": x, "dense": dense, "bias": bias, "deq_scale": scale}

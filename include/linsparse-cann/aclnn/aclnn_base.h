@@ -1,0 +1,2 @@
+/* What every aclnn operator needs. */
+#include "aclnn/acl_meta.h"

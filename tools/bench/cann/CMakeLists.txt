@@ -1,0 +1,3 @@
+add_executable(linsparse_cann_bench EXCLUDE_FROM_ALL main.cc)
+linsparse_configure_target(linsparse_cann_bench)
+target_link_libraries(linsparse_cann_bench PRIVATE linsparse::cann linsparse::linsparse)
