@@ -2,10 +2,26 @@
 
 import numpy as np
 import pytest
+import torch
 
-torch = pytest.importorskip("torch", reason="PyTorch is not installed")
-linsparse = pytest.importorskip("linsparse")
-torch_npu = pytest.importorskip("linsparse.torch_npu")
+import linsparse
+from linsparse import torch_npu
+
+
+class Problem:
+    """Seeded operands, and the reference's output for them."""
+
+    def __init__(self, n, k):
+        random = np.random.default_rng([n, k])
+        self.x = random.integers(-128, 128, (6, k), dtype=np.int8)
+        self.dense = random.normal(0, 2.4, (n, k)).round().astype(np.int8)
+        self.weight, self.index = linsparse.compress(self.dense)
+        self.bias = random.integers(-9999, 9999, n, dtype=np.int32)
+        self.deq_scale = linsparse.make_deq_scale(random.random(n, dtype=np.float32) / 100)
+        self.output = self.run()
+
+    def run(self, **options):
+        return linsparse.reference.linear(self.x, self.dense, self.bias, self.deq_scale, **options)
 
 
 def parameter(array):
@@ -20,8 +36,13 @@ def same_bits(actual, expected):
 
 
 @pytest.fixture
-def layer(make_problem):
-    return make_problem(6, 128, 320)
+def layer():
+    return Problem(128, 320)
+
+
+@pytest.fixture
+def ragged():
+    return Problem(150, 300)
 
 
 def compressed_arguments(layer):
@@ -55,20 +76,20 @@ def test_compressed_product(layer):
     assert same_bits(torch_npu.npu_matmul_compress_dequant(**arguments), layer.output[:0])
 
 
-def test_scales_must_be_padded_to_16(problem):
-    arguments = compressed_arguments(problem)
+def test_scales_must_be_padded_to_16(ragged):
+    arguments = compressed_arguments(ragged)
     with pytest.raises(RuntimeError, match=r"scale: .* multiple of 16, found 150 .* 160"):
         torch_npu.npu_matmul_compress_dequant(**arguments)
-    arguments["scale"] = torch.tensor(np.pad(problem.deq_scale, (0, 10))[None])
-    assert same_bits(torch_npu.npu_matmul_compress_dequant(**arguments), problem.output)
+    arguments["scale"] = torch.tensor(np.pad(ragged.deq_scale, (0, 10))[None])
+    assert same_bits(torch_npu.npu_matmul_compress_dequant(**arguments), ragged.output)
 
 
-def test_dense_product(problem):
-    arguments = dense_arguments(problem)
-    assert same_bits(torch_npu.npu_quant_matmul(**arguments), problem.output)
+def test_dense_product(ragged):
+    arguments = dense_arguments(ragged)
+    assert same_bits(torch_npu.npu_quant_matmul(**arguments), ragged.output)
     arguments["x1"] = arguments["x1"].reshape(1, 2, 3, -1)
-    assert same_bits(torch_npu.npu_quant_matmul(**arguments), problem.output.reshape(1, 2, 3, -1))
-    expected = linsparse.reference.linear(problem.x, problem.dense, None, problem.deq_scale)
+    assert same_bits(torch_npu.npu_quant_matmul(**arguments), ragged.output.reshape(1, 2, 3, -1))
+    expected = linsparse.reference.linear(ragged.x, ragged.dense, None, ragged.deq_scale)
     assert same_bits(torch_npu.npu_quant_matmul(**arguments | {"bias": None})[0, 0], expected[:3])
 
 
