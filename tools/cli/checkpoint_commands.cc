@@ -54,7 +54,7 @@ std::string conversion_command(const std::string& source, const files::Inspectio
 
 template <class Report>
 void print_report(const CheckpointArguments& given, const Report& result) {
-  print(given.json ? json_report(result) : report(result));
+  print(given.json ? to_json(result) : report(result));
 }
 
 void inspect_checkpoint(const CheckpointArguments& given) {

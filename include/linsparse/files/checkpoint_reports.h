@@ -85,7 +85,7 @@ struct Loading {
   std::string runtime;              ///< What loads the folder as it is; empty if none is known to.
   std::string flags;                ///< That runtime's settings for it.
   std::vector<Target> conversions;  ///< Those whose result a runtime loads.
-  std::string advice;               ///< All of this in words, with the reasons.
+  std::string advice;               ///< All of this in a few lines of text, with the reasons.
 };
 
 /// Its faults are those that headers reveal. What is unknown, or does not apply, is empty.
@@ -135,8 +135,8 @@ std::string report(const Inspection& inspection);
 std::string report(const Verification& verification);
 std::string report(const Conversion& conversion);
 
-std::string json_report(const Inspection& inspection);
-std::string json_report(const Verification& verification);
-std::string json_report(const Conversion& conversion);
+std::string to_json(const Inspection& inspection);
+std::string to_json(const Verification& verification);
+std::string to_json(const Conversion& conversion);
 
 }  // namespace linsparse::files

@@ -111,6 +111,7 @@ class Job {
                          (keeps_pitfalls && !has_code(fault, Code::wrong_label));
       stays ? findings.add(fault) : result_.cured.push_back(fault);
     }
+    if (is_compressed(staged.type)) note_outside_limits(staged, findings);
     for (const Diagnostic& note : result_.notes) findings.add(note);
     for (const std::string& skipped : source_.findings.skipped) {
       findings.note(Code::not_checked, {}, "not checked: " + skipped);

@@ -84,7 +84,7 @@ Loading find_loading(const Examination& examination) {
     loading.advice = text("No runtime is known to load it as it is: {}.", why);
   }
   if (!converts) {
-    if (!why.empty()) loading.advice += " No conversion changes that.";
+    if (!why.empty()) loading.advice += "\nNo conversion changes that.";
     return loading;
   }
 
@@ -97,14 +97,14 @@ Loading find_loading(const Examination& examination) {
       const Sharding target{layout, folder.architecture, folder.contents};
       if (refusal.empty()) loading.conversions.push_back({layout, working_tps(target)});
       loading.advice += refusal.empty()
-                            ? text(" Compressed for it, {}.", describe_working_tps(target))
-                            : text(" No conversion is for {}: {}.", title_of(layout), refusal);
+                            ? text("\nOnce it is converted, {}.", describe_working_tps(target))
+                            : text("\nNo conversion for {} works: {}.", title_of(layout), refusal);
     }
   } else if (!why.empty() && vllm_refusal.empty()) {
     loading.conversions.push_back({Layout::huggingface, {1}});
-    loading.advice += " vllm-ascend loads it once it is written in the huggingface layout.";
+    loading.advice += "\nvllm-ascend loads it once it is written in the huggingface layout.";
   } else if (!why.empty()) {
-    loading.advice += " No conversion changes that.";
+    loading.advice += "\nNo conversion changes that.";
   }
   return loading;
 }

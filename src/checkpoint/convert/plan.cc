@@ -42,6 +42,7 @@ Sharding target_sharding(const Examination& source, const Description& descripti
 std::vector<Diagnostic> refuse_unsupported(const Examination& source, const Sharding& target,
                                            const Description& description) {
   if (const std::optional<Diagnostic> fault = tp_fault(target)) {
+    if (working_tps(target).empty()) throw Error(Status::invalid_param, fault->message);
     fail(Status::invalid_param, "{}; {}", fault->message, describe_working_tps(target));
   }
   Findings findings;

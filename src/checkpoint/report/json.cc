@@ -70,7 +70,7 @@ void add_summary(const Summary& summary, rapidjson::Document& json) {
 
 }  // namespace
 
-std::string json_report(const Inspection& inspection) {
+std::string to_json(const Inspection& inspection) {
   rapidjson::Document json(rapidjson::kObjectType);
   JsonPool& pool = json.GetAllocator();
   add_summary(inspection, json);
@@ -88,7 +88,7 @@ std::string json_report(const Inspection& inspection) {
   return json_text(json);
 }
 
-std::string json_report(const Verification& verification) {
+std::string to_json(const Verification& verification) {
   rapidjson::Document json(rapidjson::kObjectType);
   JsonPool& pool = json.GetAllocator();
   json.AddMember("passed", verification.passed(), pool);
@@ -101,7 +101,7 @@ std::string json_report(const Verification& verification) {
   return json_text(json);
 }
 
-std::string json_report(const Conversion& conversion) {
+std::string to_json(const Conversion& conversion) {
   rapidjson::Document json(rapidjson::kObjectType);
   JsonPool& pool = json.GetAllocator();
   json.AddMember("target", string_json(conversion.target.string(), pool), pool);

@@ -6,6 +6,7 @@
 #include "io/formats/dtypes.h"
 #include "linsparse/files/checkpoint_reports.h"
 #include "linsparse/printable.h"
+#include "support/scan.h"
 #include "support/text.h"
 
 namespace linsparse::files {
@@ -150,7 +151,11 @@ std::string report(const Inspection& inspection) {
   }
   add("runtime", {inspection.runtime});
   add("flags", {inspection.flags});
-  add("advice", {inspection.advice});
+  std::vector<std::string> advice;
+  for (std::string_view rest = inspection.advice; !rest.empty();) {
+    advice.emplace_back(take_until(rest, "\n"));
+  }
+  add("advice", advice);
   add("to convert it", {inspection.command});
   add("note", lines_of(inspection.notes));
   if (!inspection.faults.empty()) {

@@ -1,7 +1,6 @@
 #include "checkpoint/verify/checks.h"
 #include "checkpoint/verify/runtimes.h"
 #include "checkpoint/verify/side_files.h"
-#include "linsparse/printable.h"
 #include "support/parallel.h"
 #include "support/text.h"
 
@@ -31,17 +30,6 @@ void check_compressed_size(Layout layout, const StoredTensor& weight, Findings& 
   if (!weight.decodes()) return;
   const std::string why = why_too_long(layout, weight.dtype, weight.shape, weight.bytes.size());
   if (!why.empty()) findings.add(Severity::unloadable, Code::runtime_tensor, weight.place(), why);
-}
-
-void note_outside_limits(const Folder& folder, Findings& findings) {
-  const std::vector<OutsideLimits> layers = outside_limits(folder);
-  if (layers.empty()) return;
-  const auto& [name, n, k, reason] = layers.front();
-  findings.note(
-      Code::outside_limits, {},
-      text("the operator's manual does not promise to run {} of the {} layers on a rank, "
-           "such as {}, which is [{}, {}]: {}",
-           layers.size(), folder.ranks.front().layers.size(), excerpt(name), n, k, reason));
 }
 
 }  // namespace
@@ -96,7 +84,6 @@ Examination check_headers(const Folder& folder) {
   Unsharded model = unshard(folder, findings);
   Examination examination{folder, std::move(findings), std::move(model)};
   check_runtime(examination);
-  note_outside_limits(folder, examination.findings);
   return examination;
 }
 

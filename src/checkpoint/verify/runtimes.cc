@@ -4,6 +4,7 @@
 #include "io/formats/dtypes.h"
 #include "linsparse/blocks.h"
 #include "linsparse/files/checkpoint.h"
+#include "linsparse/printable.h"
 #include "support/text.h"
 
 namespace linsparse::files::checkpoint {
@@ -61,8 +62,8 @@ std::string describe_working_tps(Sharding sharding) {
   if (all.empty()) return text("{} runs this model at no TP", title);
   const std::string runs = text("{} runs this model at TP {}", title, one_of(all));
   if (outside.empty()) return runs;
-  return text("{}, but at TP {} some layers have shapes outside the operator's limits", runs,
-              one_of(outside));
+  return text("{}, but {} some layers have shapes outside the operator's limits", runs,
+              outside == all ? "at each" : "at TP " + one_of(outside));
 }
 
 void check_support(const Sharding& sharding, const Unsharded& model, Findings& findings) {
@@ -109,6 +110,17 @@ std::vector<OutsideLimits> outside_limits(const Folder& folder) {
     if (!why.empty()) found.push_back({layer.module, weight.shape[0], weight.shape[1], why});
   }
   return found;
+}
+
+void note_outside_limits(const Folder& folder, Findings& findings) {
+  const std::vector<OutsideLimits> layers = outside_limits(folder);
+  if (layers.empty()) return;
+  const auto& [name, n, k, reason] = layers.front();
+  findings.note(
+      Code::outside_limits, {},
+      text("the operator's manual does not promise to run {} of the {} layers on a rank, "
+           "such as {}, which is [{}, {}]: {}",
+           layers.size(), folder.ranks.front().layers.size(), excerpt(name), n, k, reason));
 }
 
 }  // namespace linsparse::files::checkpoint

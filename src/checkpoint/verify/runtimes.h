@@ -24,6 +24,7 @@ void check_runtime(Examination& examination);
 
 /// The int8 layers of the first rank whose shapes the operator's manual does not promise to run.
 std::vector<OutsideLimits> outside_limits(const Folder& folder);
+void note_outside_limits(const Folder& folder, Findings& findings);
 
 // vllm.cc
 

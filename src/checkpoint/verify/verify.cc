@@ -1,6 +1,7 @@
 #include "checkpoint/verify/verify.h"
 
 #include "checkpoint/verify/compare.h"
+#include "checkpoint/verify/runtimes.h"
 #include "linsparse/printable.h"
 #include "support/text.h"
 
@@ -11,7 +12,7 @@ Examination begin(const Folder& folder) {
   if (folder.foreign) {
     const auto& [label, place] = *folder.foreign;
     fail_at({folder.path / place.file, place.tensor}, Status::invalid_file,
-            "{} is a type of another operator than LinearSparse, so linsparse cannot verify it",
+            "\"{}\" is not one of the types that LinearSparse uses, so it cannot be verified",
             excerpt(label));
   }
   return check_headers(folder);
@@ -70,6 +71,7 @@ Verification verify(const Folder& folder, const Folder* other, const Options& op
     result.compared = comparer->compare(meter);
   }
   meter.advance(meter.total - meter.done);
+  note_outside_limits(folder, ours.findings);
 
   static_cast<Summary&>(result) = summarise(ours);
   result.skipped = ours.findings.skipped;
