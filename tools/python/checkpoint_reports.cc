@@ -91,7 +91,7 @@ nb::class_<Report> bind_summary(nb::module_& module, const char* name, const cha
       .def_ro("faults", &Report::faults)
       .def_ro("notes", &Report::notes)
       .def(
-          "to_json", [](const Report& self) { return json_report(self); }, "What `--json` prints.")
+          "to_json", [](const Report& self) { return to_json(self); }, "What `--json` prints.")
       .def("__str__", [](const Report& self) { return report(self); })
       .def("__repr__", [](const Report& self) { return report(self); });
 }
