@@ -8,6 +8,7 @@ target_link_libraries(linsparse PUBLIC Eigen3::Eigen PRIVATE Threads::Threads)
 set_source_files_properties(api/options.cc PROPERTIES
   COMPILE_DEFINITIONS LINSPARSE_VERSION="${PROJECT_VERSION}")
 include(kernels/Kernels.cmake)
+include(transformer/Transformer.cmake)
 
 if(LINSPARSE_BUILD_SHARED)
   set(exports ${CMAKE_CURRENT_SOURCE_DIR}/c_api/exports.map)

@@ -14,6 +14,7 @@ endfunction()
 
 linsparse_add_test(linsparse_tests linsparse::linsparse api codec engine kernels)
 linsparse_add_test(testing_tests linsparse::linsparse testing)
+linsparse_add_test(transformer_tests linsparse_transformer transformer)
 if(LINSPARSE_BUILD_FILES)
   linsparse_add_test(files_tests linsparse::files io checkpoint replay)
   target_link_libraries(files_tests PRIVATE linsparse_json)
@@ -26,7 +27,7 @@ endif()
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|aarch64")
   add_test(NAME kernel_symbols COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM}
-    "-DOBJECTS=$<JOIN:$<TARGET_OBJECTS:linsparse>,|>"
+    "-DOBJECTS=$<JOIN:$<TARGET_OBJECTS:linsparse>,|>|$<JOIN:$<TARGET_OBJECTS:linsparse_transformer>,|>"
     -P ${CMAKE_CURRENT_SOURCE_DIR}/kernels/CheckSymbols.cmake)
 endif()
 

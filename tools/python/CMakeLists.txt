@@ -11,7 +11,7 @@ linsparse_glob_sources(module_sources .)
 nanobind_add_module(linsparse_python STABLE_ABI NB_SUPPRESS_WARNINGS ${module_sources})
 linsparse_configure_target(linsparse_python)
 target_include_directories(linsparse_python PRIVATE ${PROJECT_SOURCE_DIR}/tools)
-target_link_libraries(linsparse_python PRIVATE linsparse::files ${CMAKE_DL_LIBS})
+target_link_libraries(linsparse_python PRIVATE linsparse::files linsparse_transformer ${CMAKE_DL_LIBS})
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   # Another extension may hold another version of the library.
   target_link_options(linsparse_python PRIVATE LINKER:--exclude-libs,ALL)

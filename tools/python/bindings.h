@@ -17,5 +17,6 @@ void bind_compare(nb::module_& module);
 void bind_cases(nb::module_& module);
 void bind_folders(nb::module_& module);
 void bind_files(nb::module_& module);
+void bind_transformer(nb::module_& module);
 
 }  // namespace linsparse::python

@@ -84,4 +84,5 @@ NB_MODULE(_core, module) {
   bind_cases(module);
   bind_folders(module);
   bind_files(module);
+  bind_transformer(module);
 }

@@ -1,0 +1,9 @@
+#include "kernels/portable/floats.h"
+
+#include "transformer/kernels/generic.h"
+
+namespace linsparse::kernels {
+
+constexpr TransformerKernels kPortableTransformer = kTransformerKernels;
+
+}  // namespace linsparse::kernels
