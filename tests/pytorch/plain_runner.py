@@ -1,7 +1,7 @@
 """A model's forward pass in NumPy, from an unsharded export's tensors.
 
-It shares nothing with linsparse or Transformers. Sums are in float64, and each module's output is
-rounded to float16.
+It shares nothing with linsparse or Transformers. A float16 layer sums in float32, in the order of
+k. Other sums are in float64. Each module's output is rounded to float16.
 """
 
 import math
@@ -10,7 +10,7 @@ import numpy as np
 from checkpoints import head_width, scales_of, to_float16
 from layouts import heads_of
 
-BY_COLUMNS = ("o_proj", "down_proj", "attn.proj", "linear_fc2")
+ROW_PARALLEL = ("o_proj", "out_proj", "down_proj", "attn.proj", "linear_fc2")
 
 
 def wide(x):
@@ -21,11 +21,19 @@ def half(x):
     return x.astype(np.float16)
 
 
+def sigmoid(x):
+    return (1 + np.tanh(wide(x) / 2)) / 2
+
+
+def silu(x):
+    return wide(x) * sigmoid(x)
+
+
 def rotate(x, angles):
-    """x is [tokens, heads, width], and angles [tokens, width / 2]."""
+    """x is [tokens, heads, width], and angles [tokens, pairs]. Further columns stay as they are."""
     cos, sin = np.cos(angles)[:, None], np.sin(angles)[:, None]
-    a, b = np.split(wide(x), 2, -1)
-    return half(np.concatenate([a * cos - b * sin, b * cos + a * sin], -1))
+    a, b, rest = np.split(wide(x), [angles.shape[1], 2 * angles.shape[1]], -1)
+    return half(np.concatenate([a * cos - b * sin, b * cos + a * sin, rest], -1))
 
 
 def attend(q, k, v, *, causal):
@@ -52,6 +60,7 @@ class PlainRunner:
         self.config, self.text, self.tensors = model.config, model.text_config, model.tensors
         self.tp, self.runtime, self.scale_bits = tp, runtime, scale_bits
         self.root = "model.language_model" if "text_config" in self.config else "model"
+        self.is_qwen3_5 = self.config["model_type"] == "qwen3_5"
 
     def floats(self, name):
         return wide(to_float16(self.tensors[name]))
@@ -64,7 +73,7 @@ class PlainRunner:
 
     def columns(self, layer, k):
         """Those of each rank."""
-        if not layer.endswith(BY_COLUMNS):
+        if not layer.endswith(ROW_PARALLEL):
             return [np.arange(k)]
         if not layer.endswith("o_proj"):
             return np.split(np.arange(k), range(-(-k // self.tp), k, -(-k // self.tp)))
@@ -83,8 +92,9 @@ class PlainRunner:
 
     def product(self, layer, x, columns, rank):
         if not self.is_int8(layer):
-            weight = self.floats(f"{layer}.weight")[:, columns]
-            return half(wide(x) @ weight.T + (self.bias(layer) if rank == 0 else 0))
+            weight = self.floats(f"{layer}.weight")[:, columns].astype(np.float32)
+            sums = (x[..., None, :] * weight).cumsum(-1)[..., -1]
+            return half(sums + np.float32(self.bias(layer) if rank == 0 else 0))
         sums = self.quantize(layer, x) @ wide(self.tensors[f"{layer}.weight"][:, columns]).T
         sums += self.tensors[f"{layer}.quant_bias"] if rank == 0 else 0
         bits = scales_of(self.tensors[f"{layer}.deq_scale"]).view(np.uint32)
@@ -92,18 +102,23 @@ class PlainRunner:
         return half(((sums + 0.0).astype(np.float32) * scales).clip(-65504, 65504))
 
     def linear(self, layer, x):
-        if layer == "lm_head" and self.config.get("tie_word_embeddings"):
+        config = self.text if self.is_qwen3_5 else self.config
+        if layer == "lm_head" and config.get("tie_word_embeddings"):
             layer = f"{self.root}.embed_tokens"
         shares = enumerate(self.columns(layer, x.shape[-1]))
         first, *others = (self.product(layer, x[..., cut], cut, rank) for rank, cut in shares)
         return sum(others, first)
 
-    def rms_norm(self, norm, x):
+    def rms_norm(self, norm, x, gate=None):
         if f"{norm}.module.weight" in self.tensors:
             norm += ".module"
         mean_square = np.square(wide(x)).mean(-1, keepdims=True)
         unit = wide(x) / np.sqrt(mean_square + self.text.get("rms_norm_eps", 1e-6))
-        return half(unit * self.floats(f"{norm}.weight") + self.bias(norm))
+        weight = self.floats(f"{norm}.weight")
+        if gate is not None:
+            return half(unit * weight) * half(silu(gate))
+        scaled = unit * (half(1 + weight) if self.is_qwen3_5 else weight)
+        return half((wide(half(scaled)) if self.runtime == "vllm" else scaled) + self.bias(norm))
 
     def layer_norm(self, norm, x):
         centred = wide(x) - wide(x).mean(-1, keepdims=True)
@@ -112,29 +127,56 @@ class PlainRunner:
 
     def attention_block(self, layer, x, angles):
         x = self.rms_norm(f"{layer}.input_layernorm", x)
+        if f"{layer}.linear_attn.A_log" in self.tensors:
+            return self.linear_attention(f"{layer}.linear_attn", x)
         block, shape = f"{layer}.self_attn", (len(x), -1, head_width(self.text))
         q, k, v = (self.linear(f"{block}.{part}_proj", x).reshape(shape) for part in "qkv")
+        gate = 1
+        if self.is_qwen3_5:
+            q, gate = q[:, 0::2], half(sigmoid(q[:, 1::2])).reshape(len(x), -1)
         if f"{block}.q_norm.weight" in self.tensors:
             q, k = self.rms_norm(f"{block}.q_norm", q), self.rms_norm(f"{block}.k_norm", k)
         mixed = attend(rotate(q, angles), rotate(k, angles), v, causal=True)
-        return self.linear(f"{block}.o_proj", mixed)
+        return self.linear(f"{block}.o_proj", mixed * gate)
+
+    def linear_attention(self, block, x):
+        mixed, z, a, b = (self.linear(f"{block}.in_proj_{part}", x) for part in ("qkv", *"zab"))
+        taps = self.floats(f"{block}.conv1d.weight")[:, 0]
+        padded = np.pad(wide(mixed), [(taps.shape[1] - 1, 0), (0, 0)])
+        windows = np.lib.stride_tricks.sliding_window_view(padded, taps.shape[1], 0)
+        mixed = wide(half(silu(half((windows * taps).sum(-1)))))
+
+        heads, key_heads = a.shape[1], self.text["linear_num_key_heads"]
+        width = self.text["linear_key_head_dim"]
+        q, k, v = np.split(mixed, [key_heads * width, 2 * key_heads * width], -1)
+        q, k = (each.reshape(len(x), -1, width).repeat(heads // key_heads, 1) for each in (q, k))
+        q, k = (each / np.sqrt(np.square(each).sum(-1, keepdims=True) + 1e-6) for each in (q, k))
+        v = v.reshape(len(x), heads, -1)
+        steps = np.logaddexp(0, wide(a) + self.floats(f"{block}.dt_bias"))
+        decays = np.exp(-np.exp(self.floats(f"{block}.A_log")) * steps)
+        state, y = np.zeros((heads, width, v.shape[2])), np.empty_like(v)
+        for t, beta in enumerate(half(sigmoid(b))):
+            state *= decays[t, :, None, None]
+            miss = v[t] - np.einsum("hk,hkv->hv", k[t], state)
+            state += np.einsum("h,hk,hv->hkv", beta, k[t], miss)
+            y[t] = np.einsum("hk,hkv->hv", q[t], state) / math.sqrt(width)
+        gated = self.rms_norm(f"{block}.norm", half(y), z.reshape(y.shape))
+        return self.linear(f"{block}.out_proj", gated.reshape(len(x), -1))
 
     def mlp_block(self, layer, x):
         x = self.rms_norm(f"{layer}.post_attention_layernorm", x)
         gate, up = (self.linear(f"{layer}.mlp.{part}_proj", x) for part in ("gate", "up"))
-        silu = half(wide(gate) * (1 + np.tanh(wide(gate) / 2)) / 2)
-        return self.linear(f"{layer}.mlp.down_proj", silu * up)
+        return self.linear(f"{layer}.mlp.down_proj", half(silu(gate) * up))
 
     def angles(self, positions):
         """Positions are [tokens, 3]: time, row and column, which text has all equal."""
-        pairs = head_width(self.text) // 2
+        rope = self.text | (self.text.get("rope_parameters") or self.text.get("rope_scaling") or {})
+        pairs = int(head_width(self.text) * rope.get("partial_rotary_factor", 1)) // 2
         axis = np.zeros(pairs, int)
-        if sections := (self.text.get("rope_scaling") or {}).get("mrope_section"):
+        if sections := rope.get("mrope_section"):
             axis[1 : 3 * sections[1] : 3], axis[2 : 3 * sections[2] : 3] = 1, 2
         default = 500000 if "text_config" in self.config else 10000
-        return positions[:, axis] * self.text.get("rope_theta", default) ** -(
-            np.arange(pairs) / pairs
-        )
+        return positions[:, axis] * rope.get("rope_theta", default) ** -(np.arange(pairs) / pairs)
 
     def logits(self, ids, patches=None, grid=None):
         """The ids may hold one image, with a `grid` of rows and columns of patches."""

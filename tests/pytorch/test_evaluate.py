@@ -8,6 +8,7 @@ import sys
 import numpy as np
 import pytest
 from checkpoints import FAMILIES, edit, empty_model, make_model, save, scales_of
+from inputs import make_qwen3_5
 from plain_runner import PlainRunner, wide
 
 import linsparse
@@ -60,9 +61,9 @@ def run(tmp_path, monkeypatch, capsys):
     write_float(as_float(make_model(**SMALL)), tmp_path / "float")
     (tmp_path / "text").write_text(TEXT)
 
-    def run(options="", status=0):
+    def run(options="", status=0, text=("--text", "text")):
         try:
-            actual = main(["model", "--text", "text", *options.split()])
+            actual = main(["model", *text, *options.split()])
         except SystemExit as exit:
             actual = exit.code
         output, errors = capsys.readouterr()
@@ -118,6 +119,18 @@ def test_against_finds_the_spoilt_block_and_sees_through_smoothing(run, tmp_path
     assert report["perplexity"] == run("--json")["perplexity"]
 
 
+@pytest.mark.parametrize("onednn", [False, True])
+def test_the_float_model_multiplies_slab_by_slab(monkeypatch, onednn):
+    from linsparse.evaluate._float_model import _product
+
+    monkeypatch.setattr(torch.backends.mkldnn, "enabled", onednn)
+    generator = torch.Generator().manual_seed(1)
+    # Small integers, whose sums are exact in float32 but not in float16.
+    x, weight = (torch.randint(0, 4, (n, 9000), generator=generator).half() for n in (5, 150))
+    expected = x.double() @ weight.double().T + weight[:, 0]
+    assert torch.equal(_product(x, weight, weight[:, 0]), expected.float())
+
+
 def test_the_chart_and_the_list_of_blocks(run, tmp_path):
     pytest.importorskip("matplotlib")
     text = run("--against float --chart chart.svg")
@@ -141,6 +154,80 @@ def test_a_prompt_is_continued_with_the_likeliest_tokens(run, tmp_path):
     assert run("--prompt a好 --new-tokens 4").endswith(f"\na好{expected}\n")
 
 
+def test_a_prompt_needs_no_text_and_can_go_through_the_chat_template(run, tmp_path):
+    template = "x{{ messages[0].content }}{% if add_generation_prompt %}y{% endif %}"
+    (tmp_path / "model/chat_template.jinja").write_text(template)
+    plain, chat = (
+        run(f"--prompt {words} --new-tokens 9 --json", text=()) for words in ("xaby", "ab --chat")
+    )
+    assert "perplexity" not in plain
+    assert chat["continuation"] == plain["continuation"] != ""
+    assert run("--prompt ab --chat --new-tokens 9", text=()) == chat["continuation"] + "\n"
+    assert "--text, --prompt or both" in run(status=2, text=())
+    assert "--against needs --text" in run("--prompt a --against float", status=2, text=())
+
+
+def test_against_another_checkpoint(run, tmp_path):
+    linsparse.Checkpoint("model").compress("same", layout="vllm", tp=1)
+    report = run("--json --against same")
+    assert report["other_perplexity"] == report["perplexity"]
+    assert (report["kl_divergence"], report["top1_agreement"]) == (0, 1)
+
+    linsparse.Checkpoint("model").compress("mindie", layout="mindie", tp=2)
+    assert 0 < run("--json --against mindie")["kl_divergence"] < 0.01
+    assert "other perplexity" in run("--against mindie --chart chart.png")
+
+    source = make_model(**SMALL)
+    source.tensors["model.layers.1.mlp.down_proj.weight"] *= 2
+    source.write(tmp_path / "changed")
+    sublayers = run("--json --against changed")["blocks"]
+    assert [each["name"] for each in sublayers if each["error"]] == ["model.layers.1.mlp"]
+
+    make_model(num_hidden_layers=1, **SMALL).write(tmp_path / "shorter")
+    assert "another model" in run("--against shorter", status=2)
+
+
+def test_qwen3_5s_linear_attention_is_a_sublayer(run, tmp_path):
+    source = make_qwen3_5(**SMALL)
+    original, spoilt = as_float(source), "model.language_model.layers.0.linear_attn"
+    original.tensors[f"{spoilt}.out_proj.weight"] *= 2
+    source.write(tmp_path / "model")
+    write_float(original, tmp_path / "float")
+    report = run("--json --against float --prompt a --new-tokens 2")
+    worst, *others = report["blocks"]
+    assert (worst["name"], len(others)) == (spoilt, 3)
+    assert worst["error"] > 0.2 > others[0]["error"]
+    assert report["perplexity"] == pytest.approx(perplexity(source, [IDS]), 0.02)
+    assert report["float_perplexity"] == pytest.approx(perplexity(original, [IDS]), 0.005)
+
+
+def test_a_fault_that_leaves_the_model_intact_is_reported(run, tmp_path):
+    linsparse.Checkpoint("model").compress("mindie", layout="mindie", tp=1)
+    edit(tmp_path / "mindie/config.json", lambda config: config.update(quantize="w8a8s"))
+    (fault,) = run("--json --against mindie")["faults"]
+    assert re.search("mindie.*quantize", fault)
+    assert f"fault: {fault}" in run("--against mindie")
+
+
+def test_a_lack_of_memory_is_one_line(run, monkeypatch):
+    monkeypatch.setattr(linsparse.torch.RMSNorm, "forward", lambda *_: torch.empty(1 << 55))
+    assert run(status=2).endswith("linsparse.evaluate: out of memory\n")
+
+
+def test_a_chart_that_fails_leaves_the_old_one(run, tmp_path, monkeypatch, capsys):
+    def fill_the_disk(_, path, **__):
+        path.write_text("<svg")
+        raise OSError("No space left on device")
+
+    (tmp_path / "chart.svg").write_text("old")
+    before = set(tmp_path.iterdir())
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", fill_the_disk)
+    assert main(["model", "--text", "text", "--against", "float", "--chart", "chart.svg"]) == 2
+    assert "No space left" in capsys.readouterr().err
+    assert (tmp_path / "chart.svg").read_text() == "old"
+    assert set(tmp_path.iterdir()) == before
+
+
 def test_the_arithmetic_options_reach_the_model(run):
     options = ("", "--scale-bits 19", "--runtime mindie")
     assert len({run(f"--json {option}")["perplexity"] for option in options}) == 3
@@ -162,12 +249,13 @@ def test_a_ruined_model_is_still_evaluated(run, tmp_path):
     assert "perplexity        inf\n" in run()
 
 
-def test_faults_that_a_card_would_run_are_evaluated_and_reported(run, tmp_path):
+def test_what_verify_faults_is_refused_on_either_side(run, tmp_path):
     assert run("--json")["faults"] == []
-    edit(tmp_path / "model/config.json", lambda config: config.update(tie_word_embeddings=True))
-    (fault,) = run("--json")["faults"]
-    assert "lm_head.weight" in fault
-    assert fault in run()
+    make_model(**SMALL).write(tmp_path / "other")
+    for folder in ("other", "model"):
+        edit(tmp_path / folder / "config.json", lambda c: c.update(tie_word_embeddings=True))
+        message = run("--against other", status=2)
+        assert re.search(f"evaluate: {folder}: .*verify.*lm_head.weight", message)
 
 
 @pytest.mark.parametrize(
@@ -185,7 +273,8 @@ def test_faults_that_a_card_would_run_are_evaluated_and_reported(run, tmp_path):
         ("--against float --chart chart.doc", "ends in .svg"),
         ("--against float --chart absent/chart.svg", "a folder that exists"),
         ("--against absent", "absent: neither a folder"),
-        ("--against model", "found a quantised one"),
+        ("--chat", "--chat needs --prompt"),
+        ("--prompt a --chat", "model: has no chat template"),
     ],
 )
 def test_bad_options(run, options, message):
@@ -198,7 +287,8 @@ def test_bad_options(run, options, message):
         ("text", b"a", "text: expected 2 or more tokens, found 1"),
         ("text", b"ab\xe9", "text: byte 2 is not UTF-8"),
         ("text", TEXT.encode("utf-16-le"), "UTF-16"),
-        ("model/tokenizer.json", b"{", "model: the tokenizer"),
+        ("model/tokenizer.json", b"{", "tokenizer.json: expected JSON"),
+        ("model/tokenizer.json", b"{}", "model: the tokenizer"),
         ("model/generation_config.json", b"[", "generation_config.json"),
         ("float/model.safetensors", b"", "float: "),
     ],

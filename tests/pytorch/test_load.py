@@ -26,15 +26,32 @@ def test_the_model_is_transformers_own_in_float16(tmp_path):
     model = load(make_model("Llama", tie_word_embeddings=True, **SMALL), tmp_path)
     assert type(model) is transformers.LlamaForCausalLM
     assert not model.training
-    assert model.lm_head.weight is model.model.embed_tokens.weight
+    assert torch.equal(model.lm_head.weight[IDS], model.model.embed_tokens(IDS))
+    assert model.name_or_path == str(tmp_path)
     assert {(p.dtype, p.device.type) for p in model.parameters()} == {(torch.float16, "cpu")}
     assert model.model.rotary_emb.inv_freq.dtype == torch.float32
     assert not list(model.model.layers[0].self_attn.parameters())
     output = model(IDS, labels=IDS, output_hidden_states=True)
     assert len(output.hidden_states) == 3
     assert output.loss.isfinite()
-    with pytest.raises(linsparse.Error, match="would lose the int8 layers"):
-        model.save_pretrained(tmp_path / "saved")
+
+
+def test_nothing_saves_or_restores_a_model_without_its_layers(tmp_path):
+    model = load(make_model(**SMALL), tmp_path)
+    norm = model.model.layers[0].input_layernorm
+    attempts = [
+        model.state_dict,
+        model.model.layers[0].mlp.state_dict,
+        lambda: model.load_state_dict({"model.layers.0.input_layernorm.weight": 0 * norm.weight}),
+        lambda: model.model.layers[0].self_attn.load_state_dict({}, strict=False),
+        lambda: model.save_pretrained(tmp_path / "saved"),
+        lambda: model.model.save_pretrained(tmp_path / "saved"),
+    ]
+    for attempt in attempts:
+        with pytest.raises(linsparse.Error, match="cannot be saved or replaced"):
+            attempt()
+    assert norm.weight.any()
+    assert not (tmp_path / "saved").exists()
 
 
 def test_generate_follows_the_logits_and_the_generation_config(tmp_path):
@@ -46,15 +63,24 @@ def test_generate_follows_the_logits_and_the_generation_config(tmp_path):
     made = model.generate(IDS, do_sample=False, return_dict_in_generate=True, output_logits=True)
     assert made.sequences.shape == (1, 13)
     at_once = model(made.sequences).logits[0, 7:-1].float()
-    torch.testing.assert_close(torch.cat(made.logits), at_once, atol=0.01, rtol=0)
+    assert torch.equal(torch.cat(made.logits), at_once)
 
 
-def test_a_padded_batch_gives_each_row_its_own_logits(tmp_path):
-    model = load(make_model(quant_type="W16A16S", **SMALL), tmp_path)
-    mask = torch.tensor([[1] * 8, [0] * 3 + [1] * 5])
-    logits = model(IDS.repeat(2, 1), attention_mask=mask).logits
-    torch.testing.assert_close(logits[0], model(IDS).logits[0], atol=0.01, rtol=0)
-    torch.testing.assert_close(logits[1, 3:], model(IDS[:, 3:]).logits[0], atol=0.02, rtol=0)
+def test_a_mask_may_be_additive_but_may_not_weigh_keys(tmp_path):
+    model = load(make_model(**SMALL), tmp_path)
+    mask = torch.full((1, 1, 8, 8), -torch.inf).triu(1)
+    assert torch.equal(model(IDS, attention_mask=mask).logits, model(IDS).logits)
+    with pytest.raises(linsparse.Error, match="attention_mask: expected booleans"):
+        model(IDS, attention_mask=mask - 1)
+
+
+def test_a_sliding_window_hides_older_tokens(tmp_path):
+    window = {"use_sliding_window": True, "sliding_window": 3, "max_window_layers": 0}
+    model = load(make_model("Qwen2", **window, **SMALL), tmp_path)
+    other = IDS.clone()
+    other[0, 0] += 1
+    changed = (model(IDS).logits != model(other).logits).any(-1)
+    assert changed.tolist() == [[True] * 5 + [False] * 3]  # Each of two layers looks back by two.
 
 
 def test_a_hook_can_put_in_the_cards_values(tmp_path):
@@ -72,7 +98,8 @@ def test_a_split_layer_takes_any_shape_of_x(tmp_path, number):
     x = torch.linspace(-1, 1, 6 * 280, requires_grad=True).view(6, 280)
     y = linear(x)
     assert torch.equal(linear(x.view(1, 2, 3, 280)), y.view(1, 2, 3, 96))
-    torch.testing.assert_close(linear(x[4]), y[4], atol=0.002, rtol=0)
+    assert torch.equal(linear(x[4]), y[4])
+    assert linear(x[:0]).shape == (0, 96)
     if number == 1:
         assert_same(linear.weight.numpy(), source.tensors[f"{linear.name}.weight"])
 
@@ -88,17 +115,6 @@ def test_int8_layers_follow_set_num_threads_with_the_same_bits(tmp_path):
         outputs.append(linear(x))
     assert asked == [1, 2, before]
     assert torch.equal(outputs[0], outputs[1])
-
-
-@pytest.mark.parametrize("rows", [0, 1, 3, 4, 70])
-@pytest.mark.parametrize("onednn", [False, True])
-def test_a_float_layer_sums_in_float32_slab_by_slab(monkeypatch, rows, onednn):
-    monkeypatch.setattr(torch.backends.mkldnn, "enabled", onednn)
-    generator = torch.Generator().manual_seed(1)
-    # Small integers, whose sums are exact in float32 but not in float16.
-    x, weight = (torch.randint(0, 4, (n, 9000), generator=generator).half() for n in (rows, 150))
-    linear = linsparse.torch.FloatLinear("wide", torch.nn.Parameter(weight, False), None, [9000])
-    assert torch.equal(linear(x), (x.double() @ weight.double().T).half())
 
 
 def test_an_image_goes_through_the_processor_and_generate(test_data):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from checkpoints import FAMILIES, make_model, read_model
 from harness import assert_same
+from inputs import GRID, make_inputs, make_qwen3_5
 from layouts import as_mindspore
 from plain_runner import PlainRunner, wide
 
@@ -12,29 +13,11 @@ import linsparse
 torch = pytest.importorskip("torch")
 pytest.importorskip("transformers")
 
-SMALL = {"hidden_size": 96, "intermediate_size": 280}
-GRID = (4, 6)
+SMALL = {"hidden_size": 96, "intermediate_size": 280, "vocab_size": 72}
 
 
 def relative_error(actual, expected):
     return np.linalg.norm(wide(actual) - wide(expected)) / np.linalg.norm(wide(expected))
-
-
-def make_inputs(config):
-    """Random text, with an image in it for a model that can see."""
-    rng = np.random.default_rng(5)
-    ids = rng.integers(10, 40, 20)
-    if not (vision := config.get("vision_config")):
-        return ids, None, {}
-    ids[4:10] = config["image_token_id"]
-    size = vision["in_channels"] * vision["temporal_patch_size"] * vision["patch_size"] ** 2
-    patches = rng.uniform(-1, 1, (GRID[0] * GRID[1], size)).astype(np.float32)
-    extras = {
-        "pixel_values": torch.from_numpy(patches),
-        "image_grid_thw": torch.tensor([[1, *GRID]]),
-        "mm_token_type_ids": torch.from_numpy(ids == config["image_token_id"])[None].long(),
-    }
-    return ids, patches, extras
 
 
 def assert_agrees(folder, plain, tolerance=0.04, **options):
@@ -42,20 +25,22 @@ def assert_agrees(folder, plain, tolerance=0.04, **options):
     model = linsparse.torch.load(folder, **options)
     seen = {}
     for name, module in model.named_modules():
-        if name.endswith(("_proj", "norm", "lm_head", "qkv", "attn.proj", "fc1", "fc2")):
+        if name.endswith(("norm", "lm_head")) or hasattr(module, "in_features"):
             module.register_forward_hook(
-                lambda _, x, y, name=name: seen.update({name: (x[0].numpy(), y.numpy().copy())})
+                lambda _, xs, y, name=name: seen.update(
+                    {name: [t.numpy().copy() for t in (*xs, y)]}
+                )
             )
     ids, patches, extras = make_inputs(plain.config)
     logits = model(torch.from_numpy(ids)[None], **extras).logits[0].numpy()
 
     assert {n.removesuffix(".deq_scale") for n in plain.tensors if "deq_scale" in n} < set(seen)
-    for name, (x, y) in seen.items():
-        if plain.is_int8(name):
-            assert_same(y, plain.linear(name, x))
-        elif not (name.endswith("norm") and "visual" in name):
-            expected = (plain.rms_norm if name.endswith("norm") else plain.linear)(name, x)
-            # Rounding once, instead of on each rank, would change a third of the values.
+    for name, (*xs, y) in seen.items():
+        if not name.endswith("norm"):
+            assert_same(y, plain.linear(name, *xs))
+        elif "visual" not in name:
+            expected = plain.rms_norm(name, *xs)
+            # Adding a bias before rounding, instead of after, would change a quarter of the values.
             assert np.mean(y != expected) < 0.02, name
             assert relative_error(y, expected) < 1e-4, name
     assert relative_error(logits, plain.logits(ids, patches, GRID)) < tolerance
@@ -84,13 +69,26 @@ def test_each_family_and_layout(tmp_path, family, layout, tp):
     assert_agrees_in(layout, tp, source, tmp_path)
 
 
+@pytest.mark.parametrize(("layout", "tp"), [(None, 1), ("vllm", 2), ("vllm", 4)])
+def test_qwen3_5(tmp_path, layout, tp):
+    source = make_qwen3_5(tie_word_embeddings=tp == 4, **SMALL)
+    assert_agrees_in(layout, tp, source, tmp_path)
+
+
+def test_qwen3_5_gives_vllms_logits(test_data):
+    expected = np.load(test_data / "samples/qwen3_5_w8a8sc_vllm_tp2_logits.npy")
+    model = linsparse.torch.load(test_data / "samples/exports/qwen3_5_w8a8sc_vllm_tp2")
+    ids = 7919 * torch.arange(len(expected)) % expected.shape[1]
+    assert relative_error(model(ids[None]).logits[0].numpy(), expected) < 0.04
+
+
 @pytest.mark.parametrize("family", FAMILIES)
 def test_plain_w8a8(tmp_path, family):
     source = make_model(family, quant_type="W8A8", bfloat16=family == "Qwen3", **SMALL)
     assert_agrees_in(None, 1, source, tmp_path)
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", [*FAMILIES, "Qwen3.5"])
 def test_w16a16s_has_no_steps_to_move(tmp_path, family):
     source = make_model(family, quant_type="W16A16S", **SMALL)
     assert_agrees_in(None, 1, source, tmp_path, tolerance=0.004)
@@ -146,6 +144,7 @@ def test_numerics_runtime_and_kernels_can_be_chosen(tmp_path):
         ("exports/qwen3_w8a8s", "mindie_tp2"),
         ("exports/qwen3vl_random_w8a8s", "mindie_tp2"),
         ("exports/qwen3vl_w8a8s", "vllm_tp2"),
+        ("exports/qwen3_5_w8a8s", "vllm_tp2"),
     ],
 )
 def test_samples(test_data, source, converted):

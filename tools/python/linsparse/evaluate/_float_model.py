@@ -1,43 +1,28 @@
-"""The float model that a checkpoint was made from, and each block's error against it."""
+"""The float model that a checkpoint was made from."""
 
 import json
-from collections import defaultdict
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
-from huggingface_hub import snapshot_download
 from torch import Tensor, nn
-from transformers import AutoConfig, PreTrainedModel
+from transformers import AutoConfig, PreTrainedConfig, PreTrainedModel
 
 from linsparse import Error
-from linsparse.torch._arithmetic import product
 from linsparse.torch._load import reading
 
-# Smoothing moves scales between a norm and the layers after it, so a block includes its norm.
-_NORM_OF_BLOCK = {"self_attn": "input_layernorm", "mlp": "post_attention_layernorm"}
+# So many weights are widened at a time. They stay in the cache, and a head's would take gigabytes.
+_SLAB = 1 << 20
 
 
-def load_float_model(source: str, quantized: PreTrainedModel) -> PreTrainedModel:
-    """Its weights keep their type, and it computes in float32, at half of float32's memory."""
-    if not Path(source).is_dir():
-        try:
-            source = snapshot_download(source, local_files_only=True)
-        except (OSError, ValueError):
-            raise Error(
-                f"{source}: neither a folder, nor a model in the hub's local cache"
-            ) from None
-    with reading(Path(source, "config.json")):
-        config = AutoConfig.for_model(**json.loads(Path(source, "config.json").read_bytes()))
-    if any(Path(source).glob("quant_model_description*")) or hasattr(config, "quantization_config"):
-        raise Error(f"{source}: expected a float model, found a quantised one")
-    for key in ("model_type", "vocab_size", "hidden_size", "head_dim", "num_hidden_layers"):
-        found, expected = (
-            getattr(c.get_text_config(), key, None) for c in (config, quantized.config)
-        )
-        if found != expected:
-            raise Error(f"{source}: another model: its {key} is {found}, not {expected}")
+def load_float_model(source: Path, quantized: PreTrainedModel) -> PreTrainedModel:
+    """Its matrices keep their type, and it computes in float32, at half of float32's memory."""
+    with reading(source / "config.json"):
+        config = AutoConfig.for_model(**json.loads((source / "config.json").read_bytes()))
+    if hasattr(config, "quantization_config"):
+        raise Error(f"{source}: expected a float model or msModelSlim's, found another quantiser's")
+    check_same_model(source, config, quantized.config)
     with reading(source):
         model, loading = type(quantized).from_pretrained(
             source,
@@ -54,49 +39,37 @@ def load_float_model(source: str, quantized: PreTrainedModel) -> PreTrainedModel
     model.get_input_embeddings().register_forward_hook(lambda _, __, output: output.float())
     for module in model.modules():
         if isinstance(module, nn.Linear):
-            module.forward = partial(product, weight=module.weight, bias=module.bias)
+            module.forward = partial(_product, weight=module.weight, bias=module.bias)
+        elif isinstance(module, nn.Conv1d):
+            module.float()  # Transformers would round its input to the weight's type.
     model.register_forward_hook(partial(_check_logits, source))
     return model
 
 
-def _check_logits(source: str, _: nn.Module, __: object, output: Any) -> None:
+def check_same_model(source: Path, config: PreTrainedConfig, expected: PreTrainedConfig) -> None:
+    sizes = ("vocab_size", "hidden_size", "head_dim", "num_hidden_layers", "layer_types")
+    for key in ("model_type", *sizes):
+        found, wanted = (getattr(each.get_text_config(), key, None) for each in (config, expected))
+        if found != wanted:
+            raise Error(f"{source}: another model: its {key} is {found}, not {wanted}")
+
+
+def _product(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    """`x @ weight.T + bias` in float32, for a weight of any type."""
+    n, k = weight.shape
+    rows = x.reshape(-1, k).float()
+    # `linear` hands a plain tensor to MKL, which has half of oneDNN's speed on AMD's processors.
+    if torch.backends.mkldnn.is_available() and torch.backends.mkldnn.enabled:
+        rows = rows.to_mkldnn()
+    y = torch.empty(rows.shape[0], n, dtype=torch.float32)
+    step = max(64, _SLAB // k // 64 * 64)
+    for first in range(0, n, step):
+        slab = slice(first, first + step)
+        sums = nn.functional.linear(rows, weight[slab].float()).to_dense()
+        y[:, slab] = sums if bias is None else sums + bias[slab]
+    return y.view(*x.shape[:-1], n)
+
+
+def _check_logits(source: Path, _: nn.Module, __: object, output: Any) -> None:
     if not output.logits.sum().isfinite():
         raise Error(f"{source}: its logits hold NaN or infinity")
-
-
-class BlockErrors:
-    """Whenever the float model runs a block, runs the quantised one on the same input.
-
-    A token's error is measured against the hidden state that the block leaves. Measured against the
-    block's own output, it would rank blocks that add little above those that do harm.
-    """
-
-    def __init__(self, quantized: PreTrainedModel, float_model: PreTrainedModel) -> None:
-        self._quantized = quantized
-        self._input = torch.empty(0)
-        self._sums: defaultdict[str, float] = defaultdict(float)
-        for name, module in float_model.named_modules():
-            if all(hasattr(module, norm) for norm in _NORM_OF_BLOCK.values()):
-                for block, norm in _NORM_OF_BLOCK.items():
-                    getattr(module, norm).register_forward_pre_hook(self._keep_input)
-                    compare = partial(self._compare, name, block)
-                    getattr(module, block).register_forward_hook(compare, with_kwargs=True)
-
-    def _keep_input(self, _: nn.Module, inputs: tuple[Tensor]) -> None:
-        (self._input,) = inputs
-
-    def _compare(
-        self, layer: str, block: str, _: nn.Module, __: object, options: dict[str, Any], output: Any
-    ) -> None:
-        twin = self._quantized.get_submodule(layer)
-        x = getattr(twin, _NORM_OF_BLOCK[block])(self._input)
-        if block == "mlp":
-            ours, theirs = twin.mlp(x), output
-        else:
-            ours, theirs = twin.self_attn(**options | {"hidden_states": x})[0], output[0]
-        size = (self._input + theirs).norm(dim=-1).clamp_min(torch.finfo().tiny)
-        self._sums[f"{layer}.{block}"] += ((ours - theirs).norm(dim=-1) / size).sum().item()
-
-    def worst_first(self, tokens: int) -> list[dict[str, Any]]:
-        order = sorted(self._sums, key=lambda name: -self._sums[name])
-        return [{"name": name, "error": self._sums[name] / tokens} for name in order]

@@ -1,4 +1,4 @@
-"""How well logits predict a text, and how far they lie from the float model's."""
+"""How well logits predict a text, and how far they lie from another model's."""
 
 from collections import Counter
 from typing import Any
@@ -13,20 +13,21 @@ _ROWS = 16
 class Scores:
     """Means over every token but the first of each window, which nothing predicts."""
 
-    def __init__(self) -> None:
+    def __init__(self, other_name: str) -> None:
+        self._other_name = other_name
         self._predictions = 0
         self._sums: Counter[str] = Counter()
 
-    def add(self, ids: Tensor, logits: Tensor, float_logits: Tensor | None = None) -> None:
+    def add(self, ids: Tensor, logits: Tensor, other_logits: Tensor | None = None) -> None:
         targets = ids[1:, None]
         self._predictions += len(targets)
         for first in range(0, len(targets), _ROWS):
             rows = slice(first, min(first + _ROWS, len(targets)))
             ours = logits[rows].float().log_softmax(-1)
             terms = {"loss": -ours.gather(1, targets[rows])}
-            if float_logits is not None:
-                theirs = float_logits[rows].log_softmax(-1)
-                terms["float_loss"] = -theirs.gather(1, targets[rows])
+            if other_logits is not None:
+                theirs = other_logits[rows].float().log_softmax(-1)
+                terms[f"{self._other_name}_loss"] = -theirs.gather(1, targets[rows])
                 terms["kl_divergence"] = (theirs.exp() * (theirs - ours)).sum(-1)
                 terms["top1_agreement"] = ours.argmax(-1) == theirs.argmax(-1)
             self._sums.update({key: term.double().sum().item() for key, term in terms.items()})

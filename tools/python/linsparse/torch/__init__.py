@@ -3,8 +3,8 @@
     model = linsparse.torch.load("Qwen3-8B-w8a8sc")
     logits = model(ids).logits
 
-The int8 layers are exact for the stated numerics. Attention, norms and float layers are PyTorch's,
-and only close to the card's.
+The logits have the same bits on every machine. The int8 layers are exact for the stated numerics.
+Attention, norms and float16 layers are only close to a card's, whose order of summation is unknown.
 """
 
 try:
