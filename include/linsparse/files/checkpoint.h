@@ -13,8 +13,6 @@
 
 namespace linsparse::files {
 
-inline constexpr int kMaxRanks = 1024;
-
 namespace checkpoint {
 struct Folder;
 struct Unsharded;

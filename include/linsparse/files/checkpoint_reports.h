@@ -11,6 +11,8 @@
 
 namespace linsparse::files {
 
+inline constexpr int kMaxRanks = 1024;
+
 enum class Layout {
   huggingface,  ///< One unsharded model, not compressed.
   modelslim,    ///< The same, compressed: msModelSlim's own export.

@@ -5,7 +5,6 @@
 #include "checkpoint/convert/writer.h"
 #include "checkpoint/verify/runtimes.h"
 #include "checkpoint/verify/verify.h"
-#include "linsparse/files/checkpoint.h"
 #include "linsparse/printable.h"
 #include "support/text.h"
 

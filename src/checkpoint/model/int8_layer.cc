@@ -2,6 +2,7 @@
 
 #include "io/formats/dtypes.h"
 #include "linsparse/files/operands.h"
+#include "linsparse/layer.h"
 #include "support/text.h"
 
 namespace linsparse::files::checkpoint {
@@ -50,6 +51,10 @@ Layer Int8Layer::prepare(bool adds_bias, Runtime runtime, const Options& options
   } catch (const Error& error) {
     throw error.in(stored.file, stored.name.text());
   }
+}
+
+Runtime runtime_of(Layout layout) {
+  return layout == Layout::mindie ? Runtime::mindie : Runtime::vllm;
 }
 
 void fail_not_int8(const std::string& layer) {

@@ -2,7 +2,12 @@
 #pragma once
 
 #include "checkpoint/model/lazy_tensor.h"
-#include "linsparse/layer.h"
+
+// Their headers bring in Eigen, which few of this one's users need.
+namespace linsparse {
+class Layer;
+enum class Runtime;
+}  // namespace linsparse
 
 namespace linsparse::files::checkpoint {
 
@@ -22,6 +27,9 @@ struct Int8Layer {
   /// A weight that is one stored, compressed tensor is never made dense.
   Layer prepare(bool adds_bias, Runtime runtime, const Options& options) const;
 };
+
+/// Whose formula quantises activations.
+Runtime runtime_of(Layout layout);
 
 /// For a layer that `Int8Layer::from` did not find.
 [[noreturn]] void fail_not_int8(const std::string& layer);

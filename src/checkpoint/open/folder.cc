@@ -1,7 +1,6 @@
 #include "checkpoint/open/folder.h"
 
 #include "checkpoint/open/layers.h"
-#include "linsparse/files/checkpoint.h"
 #include "linsparse/printable.h"
 #include "support/text.h"
 

@@ -5,7 +5,6 @@
 
 #include "checkpoint/schema/layouts.h"
 #include "io/system/folders.h"
-#include "linsparse/files/checkpoint.h"
 #include "linsparse/printable.h"
 #include "support/scan.h"
 #include "support/text.h"

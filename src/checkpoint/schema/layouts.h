@@ -4,7 +4,6 @@
 #include "checkpoint/schema/architecture.h"
 #include "checkpoint/schema/quant_type.h"
 #include "linsparse/files/checkpoint_reports.h"
-#include "linsparse/quantize.h"
 
 namespace linsparse::files::checkpoint {
 
@@ -15,11 +14,6 @@ constexpr bool is_sharded(Layout layout) {
 /// Whether each rank has a folder of its own.
 constexpr bool has_rank_folders(Layout layout) {
   return layout == Layout::mindie || layout == Layout::vllm_mindspore;
-}
-
-/// Whose formula quantises activations.
-constexpr Runtime runtime_of(Layout layout) {
-  return layout == Layout::mindie ? Runtime::mindie : Runtime::vllm;
 }
 
 /// For messages: "MindIE", "vllm-ascend" and so on.

@@ -3,7 +3,6 @@
 #include "format/checks.h"
 #include "io/formats/dtypes.h"
 #include "linsparse/blocks.h"
-#include "linsparse/files/checkpoint.h"
 #include "linsparse/printable.h"
 #include "support/text.h"
 
