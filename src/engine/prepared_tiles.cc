@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "codec/rows.h"
+#include "engine/group_outliers.h"
 #include "support/copy.h"
 #include "support/parallel.h"
 
@@ -21,8 +22,13 @@ int outlier_bytes(const kernels::Tile& tile) {
   return tile.outlier_count * static_cast<int>(sizeof(kernels::Outlier));
 }
 
+int mask_bytes(const kernels::Tile& tile) {
+  return tile.group_count * static_cast<int>(sizeof(kernels::GroupMask));
+}
+
 int stored_bytes(const kernels::Tile& tile) {
-  return line_bytes(tile) + static_cast<int>(round_up(outlier_bytes(tile), kernels::kLineBytes));
+  return line_bytes(tile) +
+         static_cast<int>(round_up(outlier_bytes(tile) + mask_bytes(tile), kernels::kLineBytes));
 }
 
 void place(kernels::Tile& tile, const std::uint8_t* storage) {
@@ -34,27 +40,37 @@ void place(kernels::Tile& tile, const std::uint8_t* storage) {
 
 PreparedTiles::PreparedTiles(const DecodedTiles& source, int threads)
     : TileSource(source.grid(), source.kernels()),
-      pages_(grid().padded_n() * grid().padded_k()),
+      pages_(grid().padded_n() * grid().padded_k() + kernels::kGroupBytes),
       tiles_(grid().blocks()) {
   expect_writes(pages_->data(), pages_->size(), pages_->size() / 2);
   threads = thread_count(threads, grid().blocks(),
                          static_cast<double>(grid().blocks()) * source.nanoseconds_per_tile());
   PerWorker<TileScratch> scratch(threads);
+  std::vector<std::vector<kernels::GroupMask>> masks(threads);
   std::atomic<Index> used{0};
   parallel_for_runs(grid().blocks(), threads, [&](Index block, int worker) {
     kernels::Tile tile = source.smallest_tile(block, *scratch[worker]);
+    constexpr int kFewestToGroup = 16;
+    if (kernels().group_multiplier != nullptr && tile.outlier_count >= kFewestToGroup) {
+      group_outliers(scratch[worker]->room.outliers, tile.outlier_count, masks[worker]);
+      tile.group_count = static_cast<std::int16_t>(masks[worker].size());
+    }
     std::uint8_t* const lines = pages_->data() + used.fetch_add(stored_bytes(tile));
     std::memcpy(lines, tile.lines, line_bytes(tile));
     std::copy_n(reinterpret_cast<const std::uint8_t*>(tile.outliers), outlier_bytes(tile),
                 lines + line_bytes(tile));
+    std::copy_n(reinterpret_cast<const std::uint8_t*>(masks[worker].data()), mask_bytes(tile),
+                lines + line_bytes(tile) + outlier_bytes(tile));
     place(tile, lines);
     tiles_[block] = tile;
   });
-  stored_bytes_ = used;
-  if (used < kLeastPagedBytes) {
+  const bool has_groups = std::any_of(
+      tiles_.begin(), tiles_.end(), [](const kernels::Tile& tile) { return tile.group_count > 0; });
+  stored_bytes_ = used + (has_groups ? kernels::kGroupBytes : 0);
+  if (stored_bytes_ < kLeastPagedBytes) {
     move_to_heap();
   } else {
-    pages_->shrink(used);
+    pages_->shrink(stored_bytes_);
     stored_bytes_ = pages_->size();
   }
 }
@@ -70,7 +86,15 @@ void PreparedTiles::multiply(Index block, const kernels::XSlice& x, kernels::Wor
                              TileScratch& /*scratch*/) const {
   const kernels::Tile& tile = tiles_[block];
   const kernels::Tile& next = &tile == &tiles_.back() ? tile : tiles_[block + 1];
-  kernels().multiplier->multiply(tile, x, work, {next.lines, stored_bytes(next)});
+  const kernels::Lookahead lookahead = {next.lines, stored_bytes(next)};
+  if (!groups_pay(tile, x.rows)) return kernels().multiplier->multiply(tile, x, work, lookahead);
+  kernels::Tile lines = tile;
+  lines.outlier_count = 0;
+  // Both kernels prefetch, so that memory is never idle.
+  const int share = std::min(lookahead.size / 2, tile.group_count * kernels::kGroupLookahead);
+  const int rest = lookahead.size - share;
+  kernels().multiplier->multiply(lines, x, work, {lookahead.start, rest});
+  kernels().group_multiplier->multiply(tile, x, work.sums, {lookahead.start + rest, share});
 }
 
 double PreparedTiles::nanoseconds_per_tile() const { return kReadNanoseconds; }

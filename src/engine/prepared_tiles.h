@@ -27,7 +27,7 @@ class PreparedTiles final : public TileSource {
  private:
   void move_to_heap();
 
-  // Each tile's lines, followed by its outliers, are in one of these.
+  // Each tile's lines, followed by its outliers and their groups' masks, are in one of these.
   std::optional<Pages> pages_;
   Buffer<std::uint8_t> heap_;
   Index stored_bytes_ = 0;

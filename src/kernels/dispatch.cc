@@ -5,6 +5,9 @@
 
 #include "support/text.h"
 
+#ifdef LINSPARSE_AVXVNNI
+#include <cpuid.h>
+#endif
 #if defined(LINSPARSE_ARM_KERNELS) && defined(__linux__)
 #include <sys/auxv.h>
 #endif
@@ -17,11 +20,26 @@ namespace {
 struct Sets {
   void add(const KernelSet& set) { best_first.at(count++) = set; }
 
-  std::array<KernelSet, 3> best_first{};
+  std::array<KernelSet, 4> best_first{};
   Index count = 0;
 };
 
 #ifdef LINSPARSE_X86_KERNELS
+
+#ifdef LINSPARSE_AVXVNNI
+/// Clang 14's __builtin_cpu_supports does not know this feature.
+bool has_avxvnni() {
+#ifdef LINSPARSE_EMULATE_AVX512
+  return true;
+#else
+  unsigned features = 0;
+  unsigned unused[3] = {};
+  constexpr unsigned kAvxVnniBit = 1U << 4;
+  return __get_cpuid_count(7, 1, &features, &unused[0], &unused[1], &unused[2]) != 0 &&
+         (features & kAvxVnniBit) != 0;
+#endif
+}
+#endif
 
 // __builtin_cpu_supports also checks that the system saves the wider registers. Every CPU with
 // AVX2, BMI2 and FMA has F16C, which older compilers cannot ask about.
@@ -46,8 +64,15 @@ void add_vector_sets(Sets& sets) {
     sets.add({"avx512", has_vbmi2 ? &kAvx512Decoder : &kAvx2Decoder,
               has_vbmi2 ? &kAvx512Encoder : &kAvx2Encoder,
               is_amd ? &kAvx512MultiplierForAmd : &kAvx512Multiplier, &kAvx512Dequantizer,
-              &kAvx512Quantizer, &kAvx512HalfMultiplier});
+              &kAvx512Quantizer, &kAvx512HalfMultiplier,
+              has_vbmi2 ? &kAvx512GroupMultiplier : nullptr});
   }
+#ifdef LINSPARSE_AVXVNNI
+  if (has_avxvnni()) {
+    sets.add({"avxvnni", &kAvx2Decoder, &kAvx2Encoder, &kAvxVnniMultiplier, &kAvx2Dequantizer,
+              &kAvx2Quantizer, &kAvx2HalfMultiplier});
+  }
+#endif
   sets.add({"avx2", &kAvx2Decoder, &kAvx2Encoder, &kAvx2Multiplier, &kAvx2Dequantizer,
             &kAvx2Quantizer, &kAvx2HalfMultiplier});
 }

@@ -16,6 +16,7 @@ struct KernelSet {
   const Dequantizer* dequantizer;
   const Quantizer* quantizer;
   const HalfMultiplier* half_multiplier;
+  const GroupMultiplier* group_multiplier = nullptr;  ///< Null if the CPU cannot gather bytes.
 };
 
 /// The sets that this CPU can run, best first.

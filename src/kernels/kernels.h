@@ -12,4 +12,5 @@
 #include "kernels/encoder.h"
 #include "kernels/half_multiplier.h"
 #include "kernels/multiplier.h"
+#include "kernels/outlier_groups.h"
 #include "kernels/quantizer.h"

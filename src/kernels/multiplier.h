@@ -38,6 +38,7 @@ struct Tile {
   std::int16_t cols;  ///< A multiple of 32.
   std::int16_t bits;  ///< 4, 5 or 8.
   std::int16_t outlier_count;
+  std::int16_t group_count = 0;  ///< See outlier_groups.h.
 };
 
 /// With its panels back to back, and no outliers. It is static so that code built for one
@@ -107,7 +108,7 @@ struct Multiplier {
   void (*multiply_once)(const DecodedBlock& block, const XSlice& x, Work& work, TileRoom& room);
 };
 
-extern const Multiplier kPortableMultiplier, kAvx2Multiplier, kAvx512Multiplier,
+extern const Multiplier kPortableMultiplier, kAvx2Multiplier, kAvxVnniMultiplier, kAvx512Multiplier,
     kAvx512MultiplierForAmd, kNeonMultiplier;
 
 }  // namespace linsparse::kernels

@@ -105,6 +105,21 @@ TEST_P(Product, IsExactAndNarrowUpToTheMostOutliersOfEachWidth) {
   }
 }
 
+TEST_P(Product, IsExactWhereverOutliersCrowd) {
+  SplitMix64 random(2);
+  // The outliers fill one row, one column, one panel, the last corner, and the whole weight thinly.
+  for (const auto& [rows, cols, count] :
+       {std::tuple{1, 300, 400}, {150, 1, 400}, {16, 300, 900}, {3, 5, 40}, {150, 300, 200}}) {
+    Int8Matrix dense = Int8Matrix::Constant(150, 300, 7);
+    for (int i = 0; i < count; ++i) {
+      dense(150 - random.between(1, rows), 300 - random.between(1, cols)) = std::int8_t(random());
+    }
+    for (const Index m : {1, 2, 7}) {
+      expect_exact({random_matrix(m, 300, Distribution::uniform, m), dense});
+    }
+  }
+}
+
 TEST_P(Product, IsExactWhenAStripMixesWidths) {
   const Distribution blocks[] = {Distribution::lowbit, Distribution::uniform, Distribution::bell,
                                  Distribution::sparse, Distribution::m6};

@@ -1,7 +1,7 @@
 # Fails if an object built for one instruction set defines a weak function, since the linker could
 # then hand that copy to code that runs on any CPU.
 string(REPLACE "|" ";" objects "${OBJECTS}")
-list(FILTER objects INCLUDE REGEX "/kernels/(avx2|avx512|neon)/")
+list(FILTER objects INCLUDE REGEX "/kernels/(avx2|avxvnni|avx512|neon)/")
 if(NOT objects)
   message(FATAL_ERROR "no kernel objects were given")
 endif()

@@ -1,5 +1,5 @@
-// Included ahead of the AVX-512 kernels under LINSPARSE_EMULATE_AVX512, so that a CPU with only
-// AVX2 can test their logic. SIMDe supplies all but a few intrinsics.
+// Included ahead of the AVX-512 and AVX-VNNI kernels under LINSPARSE_EMULATE_AVX512, so that a CPU
+// with only AVX2 can test their logic. SIMDe supplies all but a few intrinsics.
 #pragma once
 
 #include <immintrin.h>
@@ -40,6 +40,8 @@ static inline __m512 emulated_to_floats(__m256i halves) {
   return values;
 }
 
+#undef _mm256_dpbusd_avx_epi32
+#define _mm256_dpbusd_avx_epi32 simde_mm256_dpbusd_epi32
 #undef _mm512_cvtph_ps
 #define _mm512_cvtph_ps emulated_to_floats
 #undef _mm512_mask_expand_epi8

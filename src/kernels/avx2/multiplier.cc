@@ -84,9 +84,7 @@ struct Dot {
     return sums + (high_products(U16(weights), x) + high_products(U16(weights) << 8, x << 8));
   }
 
-  static LINSPARSE_INLINE U32 add_pairs(U32 a, U32 b) {
-    return U32(_mm256_permute4x64_epi64(_mm256_hadd_epi32(Raw(a), Raw(b)), 0b11'01'10'00));
-  }
+  static LINSPARSE_INLINE U32 add_pairs(U32 a, U32 b) { return sums_of_pairs(a, b); }
 };
 
 LINSPARSE_INLINE Raw load_widened(const void* bytes) {

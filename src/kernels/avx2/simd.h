@@ -23,6 +23,11 @@ LINSPARSE_INLINE U8 load_segments(const void* source, int near, int /*far*/) {
 
 LINSPARSE_INLINE U64 sums_of_8(U8 bytes) { return U64(_mm256_sad_epu8(Raw(bytes), Raw{})); }
 
+/// The sums of neighbouring lanes: a's, then b's.
+LINSPARSE_INLINE U32 sums_of_pairs(U32 a, U32 b) {
+  return U32(_mm256_permute4x64_epi64(_mm256_hadd_epi32(Raw(a), Raw(b)), 0b11'01'10'00));
+}
+
 LINSPARSE_INLINE std::uint64_t bits_above(U8 bytes, std::uint8_t limit) {
   return ~static_cast<std::uint32_t>(_mm256_movemask_epi8(Raw(bytes <= limit)));
 }

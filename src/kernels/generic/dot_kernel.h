@@ -22,9 +22,19 @@ struct DotKernel {
 
   template <int Rows, int Vectors>
   static LINSPARSE_INLINE void run(const Patch& patch, Prefetcher& prefetcher) {
-    U32 sums[Rows][Vectors];
+    // A small patch would wait for each dot product's result, so its quads take turns at several
+    // chains of sums. Odd lines then have chains of their own. If the instruction takes weights as
+    // unsigned, their codes can stay in the top bits, and the sums are shifted at the end.
+    constexpr int kSums = Rows * Vectors;
+    constexpr int kChains = kSums <= 2                                              ? 4
+                            : Rows <= 2 && 2 * kSums <= Dot::kNarrowRows * kVectors ? 2
+                                                                                    : 1;
+    constexpr int kOddShift =
+        kChains > 1 && !Overlaid && Dot::kWideOffset != 0 ? kWideBits - Bits : 0;
+    U32 chains[kChains][Rows][Vectors];
     LINSPARSE_UNROLL
-    for (int i = 0; i < Rows * Vectors; ++i) sums[i / Vectors][i % Vectors] = U32{};
+    for (int i = 0; i < kChains * kSums; ++i)
+      chains[i / kSums][i / Vectors % Rows][i % Vectors] = U32{};
 
     const std::uint8_t* slab = patch.lines;
     const std::uint8_t* overlay = patch.work.scratch;
@@ -40,9 +50,12 @@ struct DotKernel {
         U8 weights[Vectors];
         LINSPARSE_UNROLL
         for (int v = 0; v < Vectors; ++v) {
-          weights[v] = unfold<Bits>(slab + vector_offset(v, patch.panel_stride), quad);
+          const std::uint8_t* const lines = slab + vector_offset(v, patch.panel_stride);
+          weights[v] = kOddShift > 0 && quad % 2 == 1 ? unfold_high<Bits>(lines, quad)
+                                                      : unfold<Bits>(lines, quad);
           if (Overlaid) weights[v] += load<U8>(overlay + vector_offset(v, kWidePanelBytes));
         }
+        auto& sums = chains[quad % kChains];
         LINSPARSE_UNROLL
         for (int row = 0; row < Rows; ++row) {
           const auto x_quad = Dot::load_quad(x + row * kXRowBytes);
@@ -54,7 +67,13 @@ struct DotKernel {
       prefetcher.advance<0>();
       slab += Bits * kLineBytes;
     } while (x < end);
-    patch.add_to_sums(sums);
+    LINSPARSE_UNROLL
+    for (int i = kSums; i < kChains * kSums; ++i) {
+      const int chain = i / kSums;
+      const I32 sum = I32(chains[chain][i / Vectors % Rows][i % Vectors]);
+      chains[0][i / Vectors % Rows][i % Vectors] += U32(sum >> (chain % 2 * kOddShift));
+    }
+    patch.add_to_sums(chains[0]);
   }
 };
 

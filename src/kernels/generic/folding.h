@@ -49,5 +49,15 @@ LINSPARSE_INLINE U8 unfold(const std::uint8_t* slab, int quad) {
   return (shift_right(pair, 3) & 0x1C) | (lower_bits & 3);
 }
 
+/// An odd line's codes times 2^(8 − Bits), which takes one shift less than `unfold`.
+template <int Bits>
+LINSPARSE_INLINE U8 unfold_high(const std::uint8_t* slab, int quad) {
+  const U8 pair = load<U8>(slab + quad / 2 * kLineBytes);
+  if (Bits == 4) return pair & 0xF0;
+  const U8 last = load<U8>(slab + 4 * kLineBytes);
+  const U8 lower_bits = quad < 4 ? shift_left(last, 4 - quad) : shift_right(last, quad - 4);
+  return (pair & 0xE0) | (lower_bits & 0x18);
+}
+
 }  // namespace
 }  // namespace linsparse::kernels

@@ -33,7 +33,8 @@ inline void widen_halves(const std::uint16_t* halves, int count, float* floats) 
 template <int Rows, int Vectors>
 LINSPARSE_INLINE void multiply_half_patch(const std::uint16_t* line, std::ptrdiff_t panel_stride,
                                           int cols, const float* x, float* sums) {
-  constexpr int kLinesAhead = 16;
+  // A narrow patch reads one panel at a time, so it looks a whole tile ahead to keep memory busy.
+  constexpr int kLinesAhead = Vectors <= kPanelVectors ? format::kBlockCols : Rows == 1 ? 32 : 64;
   F32 patch[Rows][Vectors];
   const auto for_each_sum = [&](auto use) __attribute__((always_inline)) {
     LINSPARSE_UNROLL
