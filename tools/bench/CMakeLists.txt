@@ -2,7 +2,8 @@ find_package(benchmark REQUIRED)
 find_package(dnnl 3 CONFIG REQUIRED)
 find_package(zstd CONFIG REQUIRED)
 
-add_executable(linsparse_bench contests.cc machine.cc main.cc peers.cc table.cc timing.cc)
+add_executable(linsparse_bench
+  contests.cc half_contests.cc machine.cc main.cc peers.cc table.cc timing.cc)
 linsparse_configure_target(linsparse_bench)
 target_link_libraries(linsparse_bench PRIVATE
   linsparse_files benchmark::benchmark DNNL::dnnl zstd::libzstd_shared ${CMAKE_DL_LIBS})

@@ -43,5 +43,7 @@ void prepared_against_onednn(const Arena& arena);
 void other_numerics_against_default(const Arena& arena);
 void one_shot_on_two_threads(const Arena& arena);
 void prepared_on_two_threads(const Arena& arena);
+void half_layer_against_memory(const Arena& arena);
+void half_layer_against_onednn(const Arena& arena);
 
 }  // namespace linsparse::bench

@@ -30,6 +30,8 @@ constexpr int kChains = 12;
   asm volatile("vzeroupper")
 
 void avx512_loop() { REPEAT("vpdpbusd %%zmm12, %%zmm12, %%zmm\\i"); }
+// The braces, escaped for the compiler, choose AVX-VNNI's encoding over AVX-512's.
+void avxvnni_loop() { REPEAT("%{vex%} vpdpbusd %%ymm12, %%ymm12, %%ymm\\i"); }
 void avx2_loop() {
   REPEAT("vpmaddwd %%ymm12, %%ymm12, %%ymm13\nvpaddd %%ymm13, %%ymm\\i, %%ymm\\i");
 }
@@ -54,6 +56,7 @@ void neon_loop() {
 double measure_dot_product_peak([[maybe_unused]] std::string_view kernels) {
 #if defined(__x86_64__)
   if (kernels == "avx512") return operations_per_second(avx512_loop, 64);
+  if (kernels == "avxvnni") return operations_per_second(avxvnni_loop, 32);
   if (kernels == "avx2") return operations_per_second(avx2_loop, 16);
 #elif defined(__aarch64__)
   if (kernels == "neon" && (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0) {
@@ -63,21 +66,24 @@ double measure_dot_product_peak([[maybe_unused]] std::string_view kernels) {
   return 0;
 }
 
+// One byte of each cache line, from several places at once, keeps the most loads in flight.
+void read_memory(const void* memory, std::ptrdiff_t size) {
+  constexpr Index kStreams = 4;
+  const auto* const bytes = static_cast<const std::uint8_t*>(memory);
+  const Index share = size / kStreams;
+  std::uint64_t sum = 0;
+  for (Index i = 0; i < share; i += 64) {
+    for (Index stream = 0; stream < kStreams; ++stream) sum += bytes[stream * share + i];
+  }
+  benchmark::DoNotOptimize(sum);
+}
+
 double measure_read_bandwidth() {
   const Pages memory(Index{512} << 20);
   expect_writes(memory.data(), memory.size(), memory.size());
   std::memset(memory.data(), 1, memory.size());
-  // One byte of each cache line, from several places at once, keeps the most loads in flight.
-  constexpr Index kStreams = 4;
-  const Index share = memory.size() / kStreams;
-  return static_cast<double>(memory.size()) / best_time([&] {
-           std::uint64_t sum = 0;
-           for (Index i = 0; i < share; i += 64) {
-             for (Index stream = 0; stream < kStreams; ++stream)
-               sum += memory.data()[stream * share + i];
-           }
-           benchmark::DoNotOptimize(sum);
-         });
+  return static_cast<double>(memory.size()) /
+         best_time([&] { read_memory(memory.data(), memory.size()); });
 }
 
 }  // namespace linsparse::bench

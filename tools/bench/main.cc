@@ -89,6 +89,13 @@ void add_generated(Schedule& schedule) {
   }
   schedule.add("numerics", other_numerics_against_default, square, 16);
 
+  schedule.add("float16-memory", half_layer_against_memory,
+               generated(Distribution::lowbit, 4096, 32768), 1);
+  for (const Source& source : {generated(Distribution::lowbit, 1536, 576), square}) {
+    for (const Index m : {1, 4, 16, 256})
+      schedule.add("float16", half_layer_against_onednn, source, m);
+  }
+
   // Ten times the usual m, and then n.
   schedule.add("tenfold-one-shot", one_shot_against_zstd_and_onednn, square, 2560);
   schedule.add("tenfold-prepared", prepared_against_onednn, square, 2560);

@@ -25,6 +25,7 @@ std::size_t checked(std::size_t zstd_result) {
 
 std::string set_up_peers(std::string_view kernels) {
   if (kernels == "avx2") dnnl::set_max_cpu_isa(dnnl::cpu_isa::avx2);
+  if (kernels == "avxvnni") dnnl::set_max_cpu_isa(dnnl::cpu_isa::avx2_vnni);
   // Whichever OpenMP library oneDNN brought along, which need not be this compiler's.
   void* const set_threads = dlsym(RTLD_DEFAULT, "omp_set_num_threads");
   if (set_threads == nullptr) throw std::runtime_error("expected oneDNN's OpenMP build");
@@ -178,6 +179,49 @@ bool OneDnn::may_saturate() {
   using Isa = dnnl::cpu_isa;
   const Isa isa = dnnl::get_effective_cpu_isa();
   return isa == Isa::sse41 || isa == Isa::avx || isa == Isa::avx2 || isa == Isa::avx512_core;
+}
+
+struct OneDnnFloat::State {
+  dnnl::engine engine{dnnl::engine::kind::cpu, 0};
+  dnnl::stream stream{engine};
+  dnnl::matmul matmul;
+  std::optional<HugeBuffer> weight_memory;
+  std::unordered_map<int, dnnl::memory> arguments;
+};
+
+OneDnnFloat::OneDnnFloat(MatrixView<const float> x, MatrixView<const float> dense)
+    : state_(new State) {
+  using Tag = dnnl::memory::format_tag;
+  State& s = *state_;
+  const auto matrix = [](Index rows, Index cols, Tag tag) {
+    return dnnl::memory::desc({rows, cols}, dnnl::memory::data_type::f32, tag);
+  };
+  const dnnl::matmul::primitive_desc description(s.engine, matrix(x.rows(), x.cols(), Tag::ab),
+                                                 matrix(dense.cols(), dense.rows(), Tag::any),
+                                                 matrix(x.rows(), dense.rows(), Tag::ab));
+  s.matmul = dnnl::matmul(description);
+  const dnnl::memory::desc layout = description.weights_desc();
+  dnnl::memory packed(layout, s.engine, s.weight_memory.emplace(layout.get_size()).data());
+  dnnl::memory plain(matrix(dense.cols(), dense.rows(), Tag::ba), s.engine,
+                     const_cast<float*>(dense.data()));
+  dnnl::reorder(plain, packed).execute(s.stream, plain, packed);
+  s.stream.wait();
+  s.arguments = {{DNNL_ARG_SRC, {description.src_desc(), s.engine}},
+                 {DNNL_ARG_WEIGHTS, packed},
+                 {DNNL_ARG_DST, {description.dst_desc(), s.engine}}};
+  std::copy_n(x.data(), x.rows() * x.cols(),
+              static_cast<float*>(s.arguments.at(DNNL_ARG_SRC).get_data_handle()));
+}
+
+OneDnnFloat::~OneDnnFloat() = default;
+
+void OneDnnFloat::multiply() {
+  state_->matmul.execute(state_->stream, state_->arguments);
+  state_->stream.wait();
+}
+
+const float* OneDnnFloat::sums() const {
+  return static_cast<const float*>(state_->arguments.at(DNNL_ARG_DST).get_data_handle());
 }
 
 }  // namespace linsparse::bench

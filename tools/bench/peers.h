@@ -12,7 +12,7 @@
 
 namespace linsparse::bench {
 
-/// Limits oneDNN to one thread, and to AVX2 if we are. Returns the peers' versions.
+/// Limits oneDNN to one thread, and to our instruction set. Returns the peers' versions.
 std::string set_up_peers(std::string_view kernels);
 
 /// Memory on huge pages if it is large, as a prepared layer's is, so that the peers gain as much.
@@ -70,6 +70,22 @@ class OneDnn {
 
   /// Without VNNI, oneDNN sums pairs of products in 16 bits, and says that they may saturate.
   static bool may_saturate();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+/// oneDNN's float32 matmul, on a weight in the layout that it asks for.
+class OneDnnFloat {
+ public:
+  /// Copies x and the weight, which are row-major.
+  OneDnnFloat(MatrixView<const float> x, MatrixView<const float> dense);
+  ~OneDnnFloat();
+
+  void multiply();
+  /// x · denseᵀ, row-major.
+  const float* sums() const;
 
  private:
   struct State;
