@@ -11,7 +11,7 @@
 
 namespace linsparse {
 
-/// Fills `dense`, which is `[n, k]`. After a throw its values mean nothing.
+/// Fills `dense`, which is `[n, k]`. If it throws, the contents are unspecified.
 void decompress(const CompressedView& compressed, MatrixView<std::int8_t> dense,
                 const Options& options = {});
 

@@ -10,10 +10,11 @@
 
 namespace linsparse {
 
-/// Keeps nothing of its arguments and never changes, so any number of threads may run it at once.
-/// Copies are cheap and share the weights.
+/// The layer copies what it needs from its arguments and never changes, so any number of threads
+/// may run it at once. Copies of it are cheap and share the weights.
 class Layer {
  public:
+  /// Throws if the weight is corrupt. `bias` has n values or none, and `deq_scale` n words or one.
   Layer(const CompressedView& weight, Bias bias, DeqScales deq_scale, const Options& options = {});
 
   /// The tensors in ATB's order. n is `column_count(bias, deq_scale)`.
@@ -31,8 +32,9 @@ class Layer {
   const Quantization* input() const;
 
   /// Fills `output`, which is `[m, n]`, from x, which is `[m, k]`. `threads`, unless it is 0,
-  /// replaces the layer's option for this call. After a throw the output's values mean nothing.
+  /// replaces the layer's option for this call. If it throws, the output is unspecified.
   void run(Int8View x, MatrixView<Half> output, int threads = 0) const;
+  /// The same for a layer that `with_input` returned.
   void run(HalfView x, MatrixView<Half> output, int threads = 0) const;
 
   HalfMatrix operator()(Int8View x) const {
@@ -50,6 +52,7 @@ class Layer {
 
   Index n() const;
   Index k() const;
+  /// Whether the layer was made with `Options::strict`.
   bool strict() const;
   /// The bytes that the prepared weights take.
   Index size_in_bytes() const;

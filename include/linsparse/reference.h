@@ -1,5 +1,5 @@
-// The oracle: slow, plain code that shares no decoding, layout or rounding logic with the rest of
-// the library, and can be read line by line beside docs/format.md and docs/numerics.md.
+// The reference: slow, plain code that shares no decoding, layout or rounding logic with the rest
+// of the library, and can be read line by line beside docs/format.md and docs/numerics.md.
 // `threads` is as in `Options`.
 #pragma once
 

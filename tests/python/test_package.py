@@ -38,9 +38,10 @@ def test_the_torch_module_is_imported_on_first_use():
     script = """
 import sys, types, linsparse
 sys.modules["linsparse.torch"] = types.SimpleNamespace(load="found")
-print(linsparse.torch.load, hasattr(linsparse, "nonesuch"))
+sys.modules["linsparse.torch_npu"] = types.SimpleNamespace(npu="too")
+print(linsparse.torch.load, linsparse.torch_npu.npu, hasattr(linsparse, "nonesuch"))
 """
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "found False\n"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "found too False\n"
 
 
 @pytest.mark.parametrize(

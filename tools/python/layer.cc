@@ -91,7 +91,7 @@ void bind_layer(nb::module_& module) {
   nb::class_<Layer> layer(module, "Layer", R"(
 A weight that is checked and decoded once, and then run many times: `layer(x)`.
 
-It keeps nothing of its arguments and never changes, so any number of threads may call it at once.)");
+The layer copies its arguments and never changes, so any number of threads may call it at once.)");
   with_keywords(
       [&](const auto&... all) {
         layer.def("__init__", &prepare, all..., R"(

@@ -73,7 +73,7 @@ __all__ = [
 if not _TYPE_CHECKING:  # A type checker would take any name for valid.
 
     def __getattr__(name: str) -> object:
-        """Imports `linsparse.torch`, and with it PyTorch, when it is first used."""
-        if name == "torch":
-            return _import_module("linsparse.torch")
+        """Imports the submodules that need PyTorch, each when it is first used."""
+        if name in ("torch", "torch_npu"):
+            return _import_module(f"linsparse.{name}")
         raise AttributeError(f"module 'linsparse' has no attribute {name!r}")

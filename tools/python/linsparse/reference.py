@@ -1,4 +1,4 @@
-"""The oracle: slow, plain code that shares no decoding, layout or rounding with the rest."""
+"""The reference: slow, plain code that shares no decoding or rounding with the fast code."""
 
 from linsparse._core import reference_accumulate as accumulate
 from linsparse._core import reference_decompress as decompress
