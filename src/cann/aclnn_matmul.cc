@@ -7,6 +7,7 @@
 #include "api/atb_checks.h"
 #include "cann/aclnn_tensor.h"
 #include "cann/device/failure.h"
+#include "cann/device/process_wide.h"
 #include "cann/product.h"
 #include "format/index.h"
 #include "linsparse/linear_sparse.h"
@@ -137,11 +138,6 @@ struct Executor {
 };
 
 struct Executors {
-  static Executors& instance() {
-    static Executors& executors = *new Executors;  // Never destroyed, like the card.
-    return executors;
-  }
-
   std::mutex mutex;
   Handles<Executor> live;
 };
@@ -287,7 +283,7 @@ aclnnStatus aclnnMatmulCompressDequantGetWorkspaceSize(
     require_pointer(executor, "executor", kAclnnNullArgument);
     Executor planned = plan(tensors, find_array(compress_info, "compressInfo"));
     *workspace_size = planned.workspace_size;
-    Executors& executors = Executors::instance();
+    Executors& executors = process_wide<Executors>();
     const std::lock_guard lock(executors.mutex);
     *executor = static_cast<aclOpExecutor*>(executors.live.add(std::move(planned)));
   });
@@ -298,7 +294,7 @@ aclnnStatus aclnnMatmulCompressDequant(void* workspace, uint64_t workspace_size,
   return guarded(Interface::aclnn, __func__, [&] {
     require_pointer(handle, "executor", kAclnnNullArgument);
     if (workspace_size > 0) require_pointer(workspace, "workspace", kAclnnNullArgument);
-    Executors& executors = Executors::instance();
+    Executors& executors = process_wide<Executors>();
     const std::lock_guard lock(executors.mutex);
     const Executor* const executor = executors.live.find(handle);
     if (executor == nullptr) {

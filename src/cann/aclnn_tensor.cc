@@ -1,9 +1,11 @@
 #include "cann/aclnn_tensor.h"
 
+#include <algorithm>
 #include <mutex>
 
 #include "cann/device/failure.h"
 #include "cann/device/handles.h"
+#include "cann/device/process_wide.h"
 
 namespace linsparse::cann {
 namespace {
@@ -12,11 +14,6 @@ namespace {
 template <class T>
 class Live {
  public:
-  static Live& instance() {
-    static Live& live = *new Live;  // Never destroyed, like the card.
-    return live;
-  }
-
   void* add(T object) {
     const std::lock_guard lock(mutex_);
     return objects_.add(std::move(object));
@@ -62,11 +59,11 @@ Shape row_major_strides(const Shape& shape) {
 }  // namespace
 
 AclnnTensor find_tensor(const aclTensor* handle, std::string_view argument) {
-  return Live<AclnnTensor>::instance().find(handle, argument);
+  return process_wide<Live<AclnnTensor>>().find(handle, argument);
 }
 
 Shape find_array(const aclIntArray* handle, std::string_view argument) {
-  return Live<Shape>::instance().find(handle, argument);
+  return process_wide<Live<Shape>>().find(handle, argument);
 }
 
 }  // namespace linsparse::cann
@@ -82,23 +79,26 @@ aclTensor* aclCreateTensor(const int64_t* view_dims, uint64_t rank, aclDataType 
     AclnnTensor tensor{copy_of(view_dims, rank, "viewDims"), {}, offset, dtype, data};
     if (storage_rank > 0) require_pointer(storage_dims, "storageDims");
     tensor.strides = strides ? copy_of(strides, rank, "strides") : row_major_strides(tensor.shape);
-    handle = Live<AclnnTensor>::instance().add(std::move(tensor));
+    handle = process_wide<Live<AclnnTensor>>().add(std::move(tensor));
   });
   return static_cast<aclTensor*>(handle);
 }
 
 aclIntArray* aclCreateIntArray(const int64_t* values, uint64_t count) {
+  // The one array that an operator takes is compressInfo, and callers overstate its length.
+  constexpr std::uint64_t kCompressInfoSize = 5;
+  count = std::min(count, kCompressInfoSize);
   void* handle = nullptr;
   guarded(Interface::aclnn, __func__,
-          [&] { handle = Live<Shape>::instance().add(copy_of(values, count, "values")); });
+          [&] { handle = process_wide<Live<Shape>>().add(copy_of(values, count, "values")); });
   return static_cast<aclIntArray*>(handle);
 }
 
 aclnnStatus aclDestroyTensor(const aclTensor* tensor) {
   return guarded(Interface::aclnn, __func__,
-                 [&] { Live<AclnnTensor>::instance().destroy(tensor); });
+                 [&] { process_wide<Live<AclnnTensor>>().destroy(tensor); });
 }
 
 aclnnStatus aclDestroyIntArray(const aclIntArray* array) {
-  return guarded(Interface::aclnn, __func__, [&] { Live<Shape>::instance().destroy(array); });
+  return guarded(Interface::aclnn, __func__, [&] { process_wide<Live<Shape>>().destroy(array); });
 }

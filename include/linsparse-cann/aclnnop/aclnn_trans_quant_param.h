@@ -2,6 +2,8 @@
 #ifndef LINSPARSE_CANN_TRANS_QUANT_PARAM_H
 #define LINSPARSE_CANN_TRANS_QUANT_PARAM_H
 
+#include <stdlib.h>
+
 #include "aclnn/aclnn_base.h"
 
 #ifdef __cplusplus

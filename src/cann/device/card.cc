@@ -4,11 +4,6 @@
 
 namespace linsparse::cann {
 
-Card& Card::instance() {
-  static Card& card = *new Card;
-  return card;
-}
-
 aclrtContext& Card::current_handle() {
   thread_local aclrtContext context = nullptr;
   return context;

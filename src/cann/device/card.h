@@ -16,6 +16,7 @@
 
 #include "cann/device/handles.h"
 #include "cann/device/operand.h"
+#include "cann/device/process_wide.h"
 
 namespace linsparse::cann {
 
@@ -79,9 +80,6 @@ struct Card {
   Handles<std::shared_ptr<Stream>> streams;  ///< A thread that waits keeps its stream alive.
   Handles<Event> events;
 
-  /// Never destroyed, because a program's static objects may use it while the process exits.
-  static Card& instance();
-
   /// The calling thread's context, which may be null or destroyed.
   static aclrtContext& current_handle();
   /// Throws if there is none.
@@ -110,7 +108,7 @@ class LockedCard {
   void await_finished_task() { card_.task_finished.wait(lock_); }
 
  private:
-  Card& card_ = Card::instance();
+  Card& card_ = process_wide<Card>();
   std::unique_lock<std::mutex> lock_{card_.mutex};
 };
 

@@ -14,7 +14,7 @@ struct sigaction previous_action;
 
 /// A device address faults only in the program's own code, where it is safe to allocate.
 void explain(const void* address) {
-  Card& card = Card::instance();
+  Card& card = process_wide<Card>();
   std::unique_lock lock(card.mutex, std::defer_lock);
   // Any other fault may come from this thread while it holds the lock, so do not wait for long.
   for (int tries = 0; !lock.try_lock(); ++tries) {

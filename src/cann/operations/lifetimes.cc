@@ -6,6 +6,7 @@
 
 #include "cann/device/card.h"
 #include "cann/device/failure.h"
+#include "cann/device/process_wide.h"
 
 namespace linsparse::cann {
 namespace {
@@ -19,11 +20,6 @@ struct LiveOperation {
 };
 
 struct Alive {
-  static Alive& instance() {
-    static Alive& alive = *new Alive;  // Never destroyed, like the card.
-    return alive;
-  }
-
   std::mutex mutex;
   std::unordered_map<const ::atb::Context*, std::uint64_t> context_ids;
   std::uint64_t contexts_made = 0;
@@ -33,7 +29,7 @@ struct Alive {
 /// Returns `body(alive)`, called under the lock.
 template <class Body>
 auto with_alive(const Body& body) {
-  Alive& alive = Alive::instance();
+  Alive& alive = process_wide<Alive>();
   const std::lock_guard lock(alive.mutex);
   return body(alive);
 }
