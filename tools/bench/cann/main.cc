@@ -120,6 +120,59 @@ void print_row(Index m, Index n, Index k, int more_blocks, atb::Context* context
   check(atb::DestroyOperation(operation));
 }
 
+template <class Param>
+void print_operation(const char* name, const Param& param, const atb::SVector<atb::Tensor>& inputs,
+                     atb::Context* context) {
+  atb::Operation* operation = nullptr;
+  check(atb::CreateOperation(param, &operation));
+  atb::SVector<atb::TensorDesc> descs;
+  atb::SVector<atb::TensorDesc> outputs;
+  for (const atb::Tensor& input : inputs) descs.push_back(input.desc);
+  check(operation->InferShape(descs, outputs));
+  const std::uint64_t bytes = atb::Utils::GetTensorSize(outputs[0]);
+  const atb::VariantPack pack{inputs, {{outputs[0], allocate(bytes), nullptr, bytes}}};
+  std::uint64_t size = 0;
+  check(operation->Setup(pack, size, context));
+  auto* const workspace = static_cast<std::uint8_t*>(allocate(size + 1));
+  const Call call = [&] {
+    check(operation->Execute(pack, workspace, size, context));
+    check(aclrtSynchronizeStream(context->GetExecuteStream()));
+  };
+  fmt::print("| {} | {:.0f} |\n", name, time_in_turns({call})[0]);
+  check(atb::DestroyOperation(operation));
+}
+
+void print_other_operations(atb::Context* context) {
+  constexpr Index kSize = 4096;
+  constexpr Index kRows = 256;
+  const auto dense = linsparse::random_matrix(kSize, kSize, linsparse::Distribution::lowbit, 2);
+  const linsparse::Matrix<float> floats = dense.topRows(kRows).cast<float>() / 7;
+  const linsparse::HalfMatrix halves = floats.cast<linsparse::Half>();
+  const linsparse::Half scale(0.1F);
+  const atb::Tensor x = upload(ACL_FLOAT16, {kRows, kSize}, halves.data());
+  atb::SVector<atb::Tensor> linear_inputs{
+      upload(ACL_INT8, {16, kSize}, dense.data()), upload(ACL_INT8, {kSize, kSize}, dense.data()),
+      upload(ACL_INT32, {kSize}, linsparse::random_bias(kSize, 3).data()),
+      upload(ACL_UINT64, {kSize}, linsparse::random_deq_scales(kSize, 4).data())};
+
+  fmt::print("\n| operation | µs |\n| --- | --- |\n");
+  atb::infer::LinearParam linear;
+  linear.outDataType = ACL_FLOAT16;
+  print_operation("Linear, m = 16, 4096 × 4096 in ND", linear, linear_inputs, context);
+  const atb::infer::TransdataParam transdata{atb::infer::TransdataParam::ND_TO_FRACTAL_NZ};
+  print_operation("Transdata, int8 4096 × 4096", transdata, {linear_inputs[1]}, context);
+  linear_inputs[1].desc.format = ACL_FORMAT_FRACTAL_NZ;
+  print_operation("Linear, m = 16, 4096 × 4096 in NZ", linear, linear_inputs, context);
+  atb::infer::ElewiseParam elewise;
+  elewise.elewiseType = atb::infer::ElewiseParam::ELEWISE_QUANT_PER_CHANNEL;
+  print_operation("quantising 256 × 4096", elewise, {x, upload(ACL_FLOAT16, {1}, &scale), {}},
+                  context);
+  elewise.elewiseType = atb::infer::ElewiseParam::ELEWISE_CAST;
+  elewise.outTensorType = ACL_FLOAT16;
+  print_operation("casting 256 × 4096 to float16", elewise,
+                  {upload(ACL_FLOAT, {kRows, kSize}, floats.data())}, context);
+}
+
 }  // namespace
 
 int main() {  // NOLINT(bugprone-exception-escape)
@@ -133,4 +186,5 @@ int main() {  // NOLINT(bugprone-exception-escape)
   fmt::print("| --- | --- | --- | --- | --- | --- |\n");
   for (const int more_blocks : {0, 100'000}) print_row(1, 128, 320, more_blocks, context);
   for (const Index m : {1, 16, 256}) print_row(m, 4096, 4096, 0, context);
+  print_other_operations(context);
 }
