@@ -5,6 +5,7 @@ in a virtual environment of its own.
 """
 
 import argparse
+import os
 import shutil
 import sys
 from fnmatch import fnmatchcase
@@ -121,8 +122,13 @@ def quantize(arguments: argparse.Namespace, text: str, output: Path) -> None:
 def run(arguments: argparse.Namespace) -> None:
     text = read_text(arguments.calibration) if arguments.calibration else topics["specialnames"]
     arguments.output.parent.mkdir(parents=True, exist_ok=True)
+    arguments.model, start = arguments.model.resolve(), Path.cwd()
     with staged(arguments.output) as output:
-        quantize(arguments, text, output)
+        os.chdir(output.parent)  # msModelSlim leaves a features.npy in the working directory.
+        try:
+            quantize(arguments, text, output)
+        finally:
+            os.chdir(start)
         for file in arguments.model.iterdir():
             if file.suffix in COPIED_SUFFIXES and not file.name.endswith(".index.json"):
                 shutil.copy(file, output)
