@@ -10,7 +10,7 @@ ROOT = Path(__file__).resolve().parent.parent
 
 # For each folder of src/: those that it stands on, and the public headers that start with it.
 LAYERS = {
-    "support": ("", "error interrupt matrix options printable team view"),
+    "support": ("", "error interrupt matrix options team view"),
     "format": ("support", "blocks numerics quantize shape"),
     "kernels": ("format", ""),
     "codec": ("kernels", "compress decompress"),

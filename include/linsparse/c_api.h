@@ -19,9 +19,10 @@ extern "C" {
 typedef int32_t linsparse_status;
 enum {
   LINSPARSE_OK = 0,
-  LINSPARSE_INVALID_PARAM = 1,       /* An option, a name, or a NULL pointer. */
-  LINSPARSE_INVALID_TENSOR_DIM = 8,  /* A shape, a limit, or a refusal under `strict`. */
-  LINSPARSE_INVALID_TENSOR_SIZE = 9, /* An empty tensor, or a buffer that is too small. */
+  LINSPARSE_INVALID_PARAM = 1,             /* An option, a name, or a NULL pointer. */
+  LINSPARSE_INVALID_TENSOR_DIM = 8,        /* A shape, a limit, or a refusal under `strict`. */
+  LINSPARSE_INVALID_TENSOR_SIZE = 9,       /* An empty tensor, or a buffer that is too small. */
+  LINSPARSE_INVALID_TENSOR_INI_MATCH = 13, /* A tensor's type or format. */
   LINSPARSE_CORRUPT_INDEX = 1001,
   LINSPARSE_CORRUPT_WEIGHT = 1002,
   LINSPARSE_INVALID_SCALE = 1003,
@@ -34,9 +35,10 @@ typedef struct linsparse_error {
   char message[512]; /* Names the argument, what was expected and what was found. */
 } linsparse_error;
 
-/* A member that is zero or NULL has its default, which is listed first. */
+/* A member that is zero or NULL has its default, which is listed first. docs/numerics.md explains
+ * the model and its switches. A switch's own member overrides what `model` says of it. */
 typedef struct linsparse_options {
-  const char* model;       /* "documented" or "ieee": see docs/numerics.md. */
+  const char* model;       /* "documented", "ieee", or with switches: "ieee,scale_bits=19". */
   const char* accumulator; /* "float32", "round16", "truncate16" or "half_up16". */
   const char* overflow;    /* The model's, "saturate" or "infinity". */
   const char* kernels;     /* The best, or a name from `linsparse_kernels`. */
@@ -63,7 +65,7 @@ typedef struct linsparse_quantization {
   const char* runtime;   /* "vllm", which NULL also means, or "mindie". */
 } linsparse_quantization;
 
-/* Such as "0.2.0". */
+/* Such as "0.3.0". */
 const char* linsparse_version(void);
 /* The kernel sets that this CPU can run, best first; NULL past the last. */
 const char* linsparse_kernels(int64_t number);
@@ -158,12 +160,12 @@ linsparse_status linsparse_compare_int32(const int32_t* actual, const int32_t* e
                                          int64_t rows, int64_t cols,
                                          linsparse_comparison* comparison, linsparse_error* error);
 
-/* The suite of cases that break kernels (docs/testing.md). */
+/* Edge cases for testing your own kernel (docs/testing.md). */
 
 /* Only `linsparse_case_create` makes one, and its pointers last until it is destroyed. */
 typedef struct linsparse_case {
   const char* name;
-  const char* covers; /* What it is there to catch. */
+  const char* covers; /* The mistake that it would reveal. */
   int64_t m;
   const int8_t* x;
   linsparse_weight weight;

@@ -1,4 +1,4 @@
-// Named cases that break kernels, for testing another backend (docs/testing.md). A name and a seed
+// Edge cases for testing your own kernel (docs/testing.md). A case's name and a seed
 // give the same bytes on every platform.
 #pragma once
 
@@ -19,7 +19,7 @@ namespace linsparse {
 /// the scales, and the weight in either form.
 struct Case {
   std::string name;
-  std::string covers;  ///< What it is there to catch.
+  std::string covers;  ///< The mistake that it would reveal.
   Shape x_shape;       ///< `[m, k]`, or of rank 3 with m rows in all.
   Index m = 0;
   Index n = 0;
@@ -51,7 +51,7 @@ inline constexpr std::uint64_t kDefaultSeed = 1;
 /// The suite. With `strict`, only the cases within the limits of the vendor's manual.
 std::vector<std::string> case_names(bool strict = false);
 
-/// The few cases of the strict suite that tell all of `all_numerics()` apart, a question each.
+/// The few cases of the strict suite whose outputs tell all of `all_numerics()` apart.
 std::vector<std::string> probe_names();
 
 /// The suite's case of this name. The seed changes its values, and never what it covers.

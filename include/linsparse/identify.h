@@ -11,13 +11,8 @@
 
 namespace linsparse {
 
-/// Both models with every setting of every switch. The fewer changes from the default, the
-/// earlier.
+/// Both models with every setting of every switch, nearest to the default first.
 const std::vector<Numerics>& all_numerics();
-
-/// The command-line options that select `numerics`, such as "--scale-bits 19". Empty for the
-/// default.
-std::string to_flags(const Numerics& numerics);
 
 /// How well one combination explains the outputs seen.
 struct Candidate {
@@ -26,10 +21,13 @@ struct Candidate {
   Index untested = 0;    ///< Outputs of calls whose scales it refuses: no evidence either way.
 };
 
-/// The evidence of any number of calls. Add verdicts up to judge their calls together.
+/// Which numerics explain the outputs of some calls. Add verdicts up to judge calls together.
 struct Verdict {
   Index outputs = 0;
   std::vector<Candidate> candidates;  ///< In the order of `all_numerics()`; none without outputs.
+  /// If no numerics explain a call, but its values are right when a tensor is read in another
+  /// order: which, such as "the weight is transposed". Otherwise empty.
+  std::string other_layout;
 
   Verdict& operator+=(const Verdict& other);
 
@@ -41,7 +39,7 @@ struct Verdict {
   bool decided() const { return exact().size() == 1 && not_ruled_out().size() == 1; }
 };
 
-/// Holds `actual`, which is `[m, n]`, against what the reference gives under every combination.
+/// Compares `actual`, which is `[m, n]`, with what the reference gives under every combination.
 /// Of the options, `threads` and `strict` apply.
 Verdict identify(Int8View x, const CompressedView& weight, Bias bias, DeqScales deq_scale,
                  HalfView actual, const Options& options = {});
@@ -54,10 +52,10 @@ Verdict identify(Int8View x, Int8View dense, Bias bias, DeqScales deq_scale, Hal
 Verdict identify(Int32View sums, Bias bias, DeqScales deq_scale, HalfView actual,
                  const Options& options = {});
 
-/// One line with the values of each setting that remain, or with the news that none fits.
+/// One line with the values of each setting that fit, or saying that none does.
 std::string summary(const Verdict& verdict);
 
-/// What the data shows, what it leaves open and the options to use, as lines of text.
+/// What the data shows, what it leaves open and the numerics to use, as lines of text.
 std::string report(const Verdict& verdict);
 
 }  // namespace linsparse

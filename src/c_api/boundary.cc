@@ -33,7 +33,7 @@ Options options_of(const linsparse_options* options) {
   Options result;
   if (options == nullptr) return result;
   Numerics& numerics = result.numerics;
-  if (options->model) numerics.model = parse_model(options->model);
+  if (options->model) numerics = parse_numerics(options->model);
   if (options->accumulator) numerics.accumulator = parse_accumulator(options->accumulator);
   if (options->overflow) numerics.overflow = parse_overflow(options->overflow);
   if (options->scale_bits != 0) numerics.scale_bits = options->scale_bits;

@@ -137,8 +137,10 @@ linsparse_status linsparse_reference_linear(const int8_t* x, int64_t m, const in
   return guarded(error, [&] {
     const Int8View input = matrix("x", x, m, k);
     const Int8View weight = matrix("dense", dense, n, k);
+    const Options chosen = options_of(options);
+    output_shape({m, k}, n, chosen.strict);
     reference::linear(input, weight, bias_of(bias, n), scales_of(deq_scale, n),
-                      matrix("output", output, m, n), options_of(options).numerics);
+                      matrix("output", output, m, n), chosen.numerics, chosen.threads);
   });
 }
 

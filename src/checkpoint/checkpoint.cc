@@ -5,7 +5,7 @@
 #include "checkpoint/open/layers.h"
 #include "checkpoint/report/inspect.h"
 #include "checkpoint/verify/verify.h"
-#include "linsparse/printable.h"
+#include "support/printable.h"
 #include "support/text.h"
 
 namespace linsparse::files {

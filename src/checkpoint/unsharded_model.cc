@@ -1,7 +1,7 @@
 // The public `UnshardedModel`.
 #include "checkpoint/verify/checks.h"
 #include "linsparse/files/checkpoint.h"
-#include "linsparse/printable.h"
+#include "support/printable.h"
 #include "support/text.h"
 
 namespace linsparse::files {

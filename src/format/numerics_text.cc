@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <vector>
 
-#include "linsparse/printable.h"
 #include "support/names.h"
+#include "support/printable.h"
 
 namespace linsparse {
 namespace {

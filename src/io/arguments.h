@@ -13,6 +13,13 @@ namespace linsparse::files {
 /// Whether an argument of `load_tensor` is a raw file, and one that does not name its type.
 bool is_untyped(const std::string& argument);
 
+/// An output that should have this type and shape, which a raw file takes where its name gives
+/// none.
+Tensor load_output(const std::string& argument, Dtype dtype, const Shape& shape);
+
+/// The argument as a decimal number, if it is one.
+std::optional<double> read_number(const std::string& argument);
+
 /// Two tensors that should be alike. A raw file takes the other's type and shape where its name
 /// gives none, and is float16 if neither has a type.
 std::pair<Tensor, Tensor> load_alike(const std::string& first, const std::string& second);
@@ -31,7 +38,8 @@ struct OperandFiles {
 /// Works out the type and shape of a raw file from the other operands, where it can.
 Operands load_operands(const OperandFiles& files);
 
-/// An argument of `load_tensor`. A raw file's size and n tell whether it holds words or float32.
+/// A multiplier for all columns, or an argument of `load_tensor`. A raw file's size and n tell
+/// whether it holds words or float32.
 Tensor load_deq_scale(const std::string& argument, std::optional<Index> n);
 
 }  // namespace linsparse::files

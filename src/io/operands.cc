@@ -1,5 +1,7 @@
 #include "linsparse/files/operands.h"
 
+#include <cmath>
+#include <cstdlib>
 #include <system_error>
 
 #include "io/arguments.h"
@@ -9,18 +11,26 @@
 #include "linsparse/blocks.h"
 #include "linsparse/layer.h"
 #include "linsparse/linear_sparse.h"
+#include "support/matrix_layout.h"
 #include "support/text.h"
 
 namespace linsparse::files {
 namespace {
 
 Index scale_count(const Tensor& deq_scale) {
-  return deq_scale.rank() == 0 ? 1 : column_count("deq_scale", deq_scale.shape());
+  if (deq_scale.rank() == 0) return 1;
+  return blaming({{"deq_scale", deq_scale}},
+                 [&] { return column_count("deq_scale", deq_scale.shape()); });
 }
 
-HalfView output_matrix(const Tensor& actual, const Shape& shape) {
-  actual.expect_shape("actual", shape);
-  return actual.matrix<Half>("actual");
+/// Advice for a dense weight whose shape is not `[n, k]`, but is how some kernels store one.
+std::string layout_advice(const Shape& found, Index k) {
+  if (found.size() == 2 && found[0] == k)
+    return "; if it is [k, n], append :transposed to its name";
+  if (found.size() > 2 && found.back() == nz_band_cols(1)) {
+    return "; if it is in NZ layout, append :nz to its name";
+  }
+  return "";
 }
 
 Index n_without_bias(const Tensor& deq_scale) {
@@ -43,15 +53,19 @@ Shape Operands::output_shape(bool strict) const {
   bias.expect("bias", {Dtype::int32});
   deq_scale.expect("deq_scale", {Dtype::uint64, Dtype::int64, Dtype::float32});
   if (!is_dense) index.byte_string("index");
-  Shape shape = blaming({{"x", x}, {"bias", bias}}, [&] {
+  // x is checked with an n that is always allowed, so that a fault in n is not put down to it.
+  constexpr Index kAllowedN = 128;
+  blaming({{"x", x}}, [&] { linsparse::output_shape(x.shape(), kAllowedN, strict); });
+  Shape shape = blaming({{"bias", bias}}, [&] {
     return linsparse::output_shape(x.shape(), column_count("bias", bias.shape()), strict);
   });
   const Shape dense{shape.back(), x.shape().back()};
   if (is_dense) weight.expect("weight", {Dtype::int8});
   if (is_dense && weight.shape() != dense) {
-    weight.refuse(Status::invalid_tensor_dim, "weight",
-                  text("expected a dense [n, k] = {}, to fit the bias and x, found {}",
-                       to_string(dense), to_string(weight.shape())));
+    weight.refuse(
+        Status::invalid_tensor_dim, "weight",
+        text("expected a dense [n, k] = {}, to fit the bias and x, found {}{}", to_string(dense),
+             to_string(weight.shape()), layout_advice(weight.shape(), dense[1])));
   }
   if (const Index scales = scale_count(deq_scale); scales != dense[0] && scales != 1) {
     deq_scale.refuse(
@@ -85,27 +99,23 @@ Tensor Operands::run(const Options& options) const {
   });
 }
 
-Verdict Operands::identify(const Tensor& actual, const Options& options) const {
-  const HalfView output = output_matrix(actual, output_shape(options.strict));
-  const Tensor quantized = input ? quantize_tensor(x, *input, options) : x;
-  const auto with = [&](auto weights) {
-    return linsparse::identify(quantized.matrix<std::int8_t>(), weights,
-                               bias.values<std::int32_t>(), deq_scale_words(deq_scale), output,
-                               options);
-  };
-  return blaming({{"weight", weight}, {"index", index}, {"deq_scale", deq_scale}}, [&] {
-    return is_dense ? with(weight.matrix<std::int8_t>()) : with(compressed());
-  });
-}
-
-Verdict identify_sums(const Tensor& sums, const std::optional<Tensor>& bias,
-                      const Tensor& deq_scale, const Tensor& actual, const Options& options) {
-  const Int32View matrix = sums.matrix<std::int32_t>("sums");
-  return identify(matrix, bias ? bias->values<std::int32_t>("bias") : Bias(),
-                  deq_scale_words(deq_scale), output_matrix(actual, sums.shape()), options);
+std::optional<double> read_number(const std::string& argument) {
+  // Without hexadecimal, in which users would write a word's bits and not its value.
+  if (argument.empty() || argument.find_first_of("xX") != std::string::npos) return std::nullopt;
+  char* end = nullptr;
+  const double number = std::strtod(argument.c_str(), &end);
+  return *end == '\0' ? std::optional(number) : std::nullopt;
 }
 
 Tensor load_deq_scale(const std::string& argument, std::optional<Index> n) {
+  if (const std::optional<double> number = read_number(argument)) {
+    const auto multiplier = static_cast<float>(*number);
+    if (!std::isfinite(multiplier) || (multiplier == 0 && *number != 0)) {
+      fail(Status::invalid_scale, "deq_scale: expected a number within float32's range, found {}",
+           argument);
+    }
+    return Tensor::adopt(std::vector{multiplier});
+  }
   if (!is_untyped(argument)) return load_tensor(argument);
   const Tensor floats = load_tensor(argument, {Dtype::float32});
   if (!n || (n == 2 && floats.size() == 2)) {
@@ -139,22 +149,34 @@ Operands load_operands(const OperandFiles& files) {
              text("expected k = {} columns, found shape {}", *files.k, to_string(x.shape())));
   }
 
+  blaming({{"x", x}}, [&] { output_shape(x.shape(), 1); });
+
   std::optional<Index> n;
-  if (operands.is_dense) {
-    operands.weight = load_tensor(files.weight, {Dtype::int8, Shape{kDerived, k}});
-    n = operands.weight.matrix<std::int8_t>("weight").rows();
-  } else {
-    operands.weight = load_tensor(files.weight);
-    operands.index = load_tensor(files.index);
-  }
   if (!files.bias.empty()) {
     operands.bias = load_tensor(files.bias, {Dtype::int32});
     n = operands.bias.size();
   }
+  if (operands.is_dense) {
+    operands.weight = load_tensor(files.weight, {Dtype::int8, Shape{kDerived, k}});
+    const Tensor& weight = operands.weight;
+    if (!n && (weight.rank() != 2 || weight.shape()[1] != k || weight.size() == 0)) {
+      weight.refuse(Status::invalid_tensor_dim, "weight",
+                    text("expected a dense [n, k] with k = {}, to fit x, found {}{}", k,
+                         to_string(weight.shape()), layout_advice(weight.shape(), k)));
+    }
+    if (!n) n = weight.shape()[0];
+  } else {
+    operands.weight = load_tensor(files.weight);
+    operands.index = load_tensor(files.index);
+  }
   operands.deq_scale = load_deq_scale(files.deq_scale, n);
   if (files.bias.empty()) {
-    operands.bias =
-        Tensor::adopt(std::vector<std::int32_t>(n ? *n : n_without_bias(operands.deq_scale)));
+    // An error about n names the bias's file, so this one takes the file that n came from.
+    const Index size = n ? *n : n_without_bias(operands.deq_scale);
+    operands.bias = {Dtype::int32,
+                     {size},
+                     Blob::adopt(std::vector<std::int32_t>(size)),
+                     (n ? operands.weight : operands.deq_scale).file()};
   }
   return operands;
 }

@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "io/formats/dtypes.h"
-#include "linsparse/printable.h"
+#include "support/printable.h"
 #include "support/scan.h"
 #include "support/text.h"
 

@@ -8,9 +8,10 @@
 #include "io/formats/dtypes.h"
 #include "io/formats/dump.h"
 #include "io/formats/npy.h"
+#include "io/formats/reorder.h"
 #include "io/formats/safetensors.h"
 #include "io/system/input.h"
-#include "linsparse/printable.h"
+#include "support/printable.h"
 #include "support/scan.h"
 #include "support/text.h"
 
@@ -55,6 +56,7 @@ Format detect(const Path& path, const InputFile& file) {
 struct RawHints {
   std::optional<Dtype> dtype;
   std::optional<Shape> shape;
+  MatrixLayout layout;
 };
 
 RawHints read_hints(const Argument& argument, const std::string& name) {
@@ -66,9 +68,14 @@ RawHints read_hints(const Argument& argument, const std::string& name) {
       hints.dtype = dtype;
     } else if (part.find_first_of("0123456789") == 0 && !hints.shape) {
       hints.shape = parse_shape(part, name);
+    } else if (part == "transposed") {
+      hints.layout.transposed = true;
+    } else if (part == "nz" || part == "NZ") {
+      hints.layout.nz = true;
     } else {
       fail_at({name}, Status::invalid_param,
-              "expected :TYPE or :SHAPE, as in :int8:16x320, found \":{}\"", excerpt(suffix));
+              "expected :TYPE or :SHAPE, as in :int8:16x320, or :transposed or :nz, found \":{}\"",
+              excerpt(suffix));
     }
   }
   return hints;
@@ -92,7 +99,30 @@ Tensor load_raw(const InputFile& file, const RawHints& hints, const RawLayout& l
     }
     *derived = file.bytes().size() / unit;
   }
-  return {dtype, shape, file.bytes(), file.name()};
+  if (hints.layout.is_row_major()) return {dtype, shape, file.bytes(), file.name()};
+  const Shape flat{file.bytes().size() / item_size(dtype)};
+  return from_layout({dtype, flat, file.bytes(), file.name()}, shape, hints.layout);
+}
+
+/// For a file with a type and a shape of its own, which describe the values as they are stored.
+Tensor apply_hints(const Tensor& stored, const RawHints& hints, const std::string& suffix) {
+  const Shape& sizes = stored.shape();
+  if (hints.dtype || hints.layout.is_row_major()) {
+    fail_at({stored.file()}, Status::invalid_param,
+            "has a type and shape of its own; remove \":{}\"", excerpt(suffix));
+  }
+  if (hints.shape) return from_layout(stored, *hints.shape, hints.layout);
+  Shape shape = sizes;
+  if (hints.layout.nz && sizes.size() >= 3) {  // It ends in [bands, rows, a band's columns].
+    shape = {sizes.end()[-2], sizes.end()[-3] * sizes.back()};
+  }
+  if (hints.layout.transposed) std::reverse(shape.begin(), shape.end());
+  if (shape.size() != 2) {
+    fail_at({stored.file()}, Status::invalid_tensor_dim,
+            "expected a matrix, found shape {}; state the shape too, as in :16x320:{}",
+            to_string(sizes), excerpt(suffix));
+  }
+  return from_layout(stored, shape, hints.layout);
 }
 
 Tensor load_named(const InputFile& file, const std::optional<std::string>& tensor_name) {
@@ -109,8 +139,8 @@ Tensor load_dumped(const InputFile& file) {
   const DumpFile dump = parse_dump(file.bytes(), file.name());
   if (!dump.reference.empty()) {
     fail_at({file.name()}, Status::invalid_file,
-            "has no data of its own, but refers to data={}; pass that file, or use `linsparse "
-            "replay`, which follows references",
+            "has no data of its own, but refers to data={}; pass that file, or replay the whole "
+            "dump, which follows references",
             excerpt(dump.reference));
   }
   return dump.tensor;
@@ -124,20 +154,40 @@ Tensor load_tensor(const std::string& argument, const RawLayout& raw) {
   const Format format = detect(parts.path, file);
   if (format == Format::safetensors) return load_named(file, parts.suffix);
   if (format == Format::raw) return load_raw(file, read_hints(parts, file.name()), raw);
-  if (parts.suffix) {
-    fail_at({file.name()}, Status::invalid_param, "has a type and shape of its own; remove \":{}\"",
-            excerpt(*parts.suffix));
-  }
-  return format == Format::npy ? parse_npy(file.bytes(), file.name()) : load_dumped(file);
+  const Tensor stored =
+      format == Format::npy ? parse_npy(file.bytes(), file.name()) : load_dumped(file);
+  return parts.suffix ? apply_hints(stored, read_hints(parts, file.name()), *parts.suffix) : stored;
+}
+
+Tensor load_output(const std::string& argument, Dtype dtype, const Shape& shape) {
+  const Argument parts = split(argument);
+  const InputFile file(parts.path);
+  if (detect(parts.path, file) != Format::raw) return load_tensor(argument);
+  const RawHints hints = read_hints(parts, file.name());
+  // With the padding of NZ it is longer. It stays flat, so that the caller can try that layout.
+  const bool may_be_padded = hints.layout.is_row_major() &&
+                             file.bytes().size() > byte_count(hints.dtype.value_or(dtype), shape);
+  return load_raw(file, hints, {dtype, may_be_padded ? Shape{kDerived} : shape});
 }
 
 std::pair<Tensor, Tensor> load_alike(const std::string& first, const std::string& second) {
-  const Dtype dtype = load_tensor(is_untyped(first) ? second : first, {Dtype::float16}).dtype();
-  std::pair both{load_tensor(first, {dtype}), load_tensor(second, {dtype})};
-  auto& [a, b] = both;
-  if (a.rank() == 1 && b.rank() > 1) a = load_tensor(first, {dtype, b.shape()});
-  if (b.rank() == 1 && a.rank() > 1) b = load_tensor(second, {dtype, a.shape()});
-  return both;
+  const auto describes_itself = [](const std::string& argument) {
+    const Argument parts = split(argument);
+    const InputFile file(parts.path);
+    return detect(parts.path, file) != Format::raw || read_hints(parts, file.name()).shape;
+  };
+  const bool second_leads = describes_itself(second) || !describes_itself(first);
+  const std::string& leader = second_leads ? second : first;
+  const std::string& follower = second_leads ? first : second;
+  Dtype dtype = Dtype::float16;
+  if (is_untyped(leader) && !is_untyped(follower)) {
+    const Argument parts = split(follower);
+    dtype = describes_itself(follower) ? load_tensor(follower).dtype()
+                                       : read_hints(parts, parts.path).dtype.value_or(dtype);
+  }
+  const Tensor model = load_tensor(leader, {dtype});
+  const Tensor other = load_output(follower, model.dtype(), model.shape());
+  return second_leads ? std::pair(other, model) : std::pair(model, other);
 }
 
 void save_raw(const Path& path, const Tensor& tensor) { write_file(path, tensor.bytes()); }

@@ -56,7 +56,8 @@ void compress_to_folder(const Tensor& dense, const Path& folder, std::optional<M
   const Int8View bytes(reinterpret_cast<const std::int8_t*>(dense.bytes().data()), dense.shape()[0],
                        dense.shape()[1] * item_size(dense.dtype()));
   const Mode usual = dense.dtype() == Dtype::float16 ? Mode::high : Mode::low;
-  Compressed compressed = compress(bytes, mode.value_or(usual), options);
+  Compressed compressed = blaming({{"dense weight", dense}},
+                                  [&] { return compress(bytes, mode.value_or(usual), options); });
   write_npy(weight, Tensor::adopt(std::move(compressed.weight)));
   write_npy(index, Tensor::adopt(std::move(compressed.index)));
   write_npy(info, make_info(dense.dtype(), dense.shape()));

@@ -10,7 +10,6 @@
 
 namespace linsparse::files {
 
-inline constexpr std::string_view kManifest = "manifest.csv";
 inline constexpr std::string_view kProbeScript = "run_on_npu.py";
 
 std::vector<Case> make_cases(const std::vector<std::string>& names,

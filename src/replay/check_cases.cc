@@ -1,20 +1,16 @@
-#include <algorithm>
 #include <set>
 
+#include "io/arguments.h"
 #include "io/formats/npy.h"
 #include "io/system/folders.h"
-#include "io/system/input.h"
 #include "linsparse/files/case_folders.h"
-#include "linsparse/printable.h"
 #include "replay/cases.h"
 #include "replay/examine.h"
-#include "support/scan.h"
+#include "replay/manifest.h"
 #include "support/text.h"
 
 namespace linsparse::files {
 namespace {
-
-constexpr Index kMaxManifestBytes = 10'000'000;
 
 bool is_case(const Path& folder) {
   return may_exist(folder / "x.npy") || may_exist(folder / "weight.npy");
@@ -28,36 +24,6 @@ std::set<std::string> case_subfolders(const Path& folder) {
   return names;
 }
 
-/// The manifest's first column, which shows when a whole case has gone missing.
-std::set<std::string> listed_names(const Path& path) {
-  if (!may_exist(path)) return {};
-  const InputFile file(path);
-  std::string_view rest = file.bytes().chars();
-  if (file.bytes().size() > kMaxManifestBytes) {
-    fail_at({path}, Status::invalid_file, "expected at most {} bytes, found {}", kMaxManifestBytes,
-            rest.size());
-  }
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  if (starts_with(rest, kByteOrderMark)) rest.remove_prefix(kByteOrderMark.size());
-  const auto next_name = [&] {
-    std::string_view row = take_until(rest, "\r\n");
-    return take_until(row, ",");
-  };
-  if (const std::string_view title = next_name(); title != "name") {
-    fail_at({path}, Status::invalid_file,
-            "expected UTF-8 text with commas and no quotes, whose first column is \"name\", found "
-            "\"{}\"; "
-            "restore the file, or delete it to check the folders that are there",
-            excerpt(title));
-  }
-  std::set<std::string> names;
-  while (!rest.empty()) {
-    const std::string_view name = next_name();
-    if (name.find_first_not_of(" \t") != std::string_view::npos) names.emplace(name);
-  }
-  return names;
-}
-
 Tensor read_actual(const Path& folder, const Shape& shape) {
   const Path npy = folder / "actual.npy";
   const Path raw = folder / "actual.bin";
@@ -66,10 +32,7 @@ Tensor read_actual(const Path& folder, const Shape& shape) {
                                    ? "both actual.npy and actual.bin are there: remove the older"
                                    : "actual.npy is missing");
   }
-  if (may_exist(raw)) return {Dtype::float16, shape, InputFile(raw).bytes(), raw};
-  Tensor actual = read_npy(npy);
-  check_output(actual, shape);
-  return actual;
+  return may_exist(raw) ? load_output(raw, Dtype::float16, shape) : read_npy(npy);
 }
 
 Operands load_compressed_or_dense(const Path& folder) {
@@ -90,7 +53,6 @@ void check_case(const Path& folder, const Tolerance& tolerance, const Options& o
   // Whatever is wrong with this one file is the backend's failure, and not bad input.
   result.outcome = Outcome::failed;
   const Tensor actual = read_actual(folder, shape);
-  result.outcome = Outcome::error;
   judge(call, actual, tolerance, options, result);
 }
 
@@ -108,7 +70,7 @@ Results check_cases(const Path& folder, const Tolerance& tolerance, const Option
                          check_case(folder, tolerance, inner, result);
                        });
   }
-  std::set<std::string> all = listed_names(folder / kManifest);
+  std::set<std::string> all = listed_cases(folder / kManifest, present);
   all.insert(present.begin(), present.end());
   if (all.empty()) {
     fail_at({folder}, Status::invalid_file,

@@ -5,8 +5,8 @@
 
 #include "io/system/folders.h"
 #include "io/system/posix.h"
-#include "linsparse/printable.h"
 #include "support/interrupt.h"
+#include "support/printable.h"
 #include "support/scan.h"
 #include "support/text.h"
 

@@ -11,21 +11,10 @@
 
 namespace linsparse::files {
 
-/// Throws unless `actual` has this type and shape.
-void check_output(const Tensor& actual, const Shape& shape, Dtype dtype = Dtype::float16);
-
-/// Compares two tensors of one type, float16, int8 or int32, and of one shape, of any rank.
-Comparison compare_tensors(const Tensor& actual, const Tensor& expected,
-                           const Tolerance& tolerance = {}, const Options& options = {});
-
-/// Reruns a call, and fills in all of `result` but its name.
+/// Reruns a call, and fills in the result's outcome, comparison and verdict. An `actual` of the
+/// wrong type or shape gets the outcome that `result` had; other errors get `error`.
 void judge(const Operands& call, const Tensor& actual, const Tolerance& tolerance,
            const Options& options, Result& result);
-
-/// The same, many times sooner, if the fast kernels' sums give every bit of `actual`. Otherwise it
-/// returns false and decides nothing. Only for outputs that those kernels cannot have made.
-bool confirm(const Operands& call, const Tensor& actual, const Tolerance& tolerance,
-             const Options& options, Result& result);
 
 /// Sets the result's comparison and outcome.
 void record(Comparison comparison, Result& result);

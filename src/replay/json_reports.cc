@@ -5,6 +5,7 @@
 #include "linsparse/files/results.h"
 #include "replay/reports.h"
 #include "support/text.h"
+#include "testing/comparing.h"
 
 namespace linsparse::files {
 namespace {
@@ -22,7 +23,7 @@ Value half_json(std::int32_t bits) {
 
 Value mismatch_json(const Comparison& comparison, const Mismatch& mismatch, JsonPool& pool) {
   Value json(rapidjson::kObjectType);
-  json.AddMember("position", shape_json(position(comparison, mismatch), pool), pool);
+  json.AddMember("position", shape_json(testing::position(comparison, mismatch), pool), pool);
   if (comparison.type == Comparison::Type::float16) {
     json.AddMember("actual", half_json(mismatch.actual), pool)
         .AddMember("expected", half_json(mismatch.expected), pool)
@@ -31,16 +32,14 @@ Value mismatch_json(const Comparison& comparison, const Mismatch& mismatch, Json
   } else {
     json.AddMember("actual", mismatch.actual, pool).AddMember("expected", mismatch.expected, pool);
   }
-  json.AddMember("steps", mismatch.not_finite ? Value() : Value(mismatch.steps), pool);
+  json.AddMember("ulps", mismatch.ulps ? Value(*mismatch.ulps) : Value(), pool);
   return json;
 }
 
 Value comparison_json(const Comparison& comparison, JsonPool& pool) {
   Value histogram(rapidjson::kObjectType);
-  for (std::size_t i = 0; i < kStepRanges.size(); ++i) {
-    if (comparison.histogram[i] == 0) continue;
-    histogram.AddMember(string_json(kStepRanges[i].label, pool), Value(comparison.histogram[i]),
-                        pool);
+  for (const auto& [range, count] : comparison.histogram) {
+    histogram.AddMember(string_json(range, pool), Value(count), pool);
   }
   Value map;
   if (comparison.mismatches > 0) {
@@ -62,7 +61,8 @@ Value comparison_json(const Comparison& comparison, JsonPool& pool) {
       .AddMember("histogram", histogram, pool)
       .AddMember("first", array_json(comparison.first, pool, placed), pool)
       .AddMember("worst", array_json(comparison.worst, pool, placed), pool)
-      .AddMember("map", map, pool);
+      .AddMember("map", map, pool)
+      .AddMember("other_layout", optional_json(comparison.other_layout, pool), pool);
   if (comparison.tolerance.kind == Tolerance::Kind::atb) {
     json.AddMember("error_balance", comparison.error_balance, pool);
   }
@@ -75,7 +75,8 @@ Value numerics_json(const Numerics& numerics, JsonPool& pool) {
       .AddMember("scale_bits", numerics.scale_bits, pool)
       .AddMember("accumulator", string_json(name(numerics.accumulator), pool), pool)
       .AddMember("overflow", string_json(name(numerics.effective_overflow()), pool), pool)
-      .AddMember("options", string_json(to_flags(numerics), pool), pool);
+      .AddMember("text", string_json(to_string(numerics), pool), pool)
+      .AddMember("options", string_json("--numerics " + to_string(numerics), pool), pool);
   return json;
 }
 
@@ -91,6 +92,7 @@ Value verdict_json(const Verdict& verdict, JsonPool& pool) {
   json.AddMember("outputs", verdict.outputs, pool)
       .AddMember("decided", verdict.decided(), pool)
       .AddMember("summary", string_json(summary(verdict), pool), pool)
+      .AddMember("other_layout", optional_json(verdict.other_layout, pool), pool)
       .AddMember("exact", array_json(verdict.exact(), pool, numerics_json), pool)
       .AddMember("candidates", array_json(verdict.candidates, pool, candidate_json), pool);
   return json;
@@ -106,11 +108,22 @@ Value call_json(const Result& call, std::string_view problem, JsonPool& pool) {
   return json;
 }
 
+Value weights_json(const WeightSource& source, JsonPool& pool) {
+  Value json(rapidjson::kObjectType);
+  json.AddMember("passed", source.passed(), pool)
+      .AddMember("expected_rank", source.expected_rank, pool)
+      .AddMember("rank", source.rank ? Value(*source.rank) : Value(), pool)
+      .AddMember("layer", optional_json(source.layer, pool), pool)
+      .AddMember("differing", array_json(source.differing, pool, string_json), pool);
+  return json;
+}
+
 Value judged_json(const Result& call, JsonPool& pool) {
   Value json = call_json(call, call.problem, pool);
   json.AddMember("outcome", string_json(name(call.outcome), pool), pool)
       .AddMember("comparison", call.comparison ? comparison_json(*call.comparison, pool) : Value(),
-                 pool);
+                 pool)
+      .AddMember("weights", call.weights ? weights_json(*call.weights, pool) : Value(), pool);
   return json;
 }
 
@@ -137,6 +150,16 @@ std::string to_json(const Verdict& verdict) {
   JsonPool pool;
   return json_text(
       Value(rapidjson::kObjectType).AddMember("verdict", verdict_json(verdict, pool), pool));
+}
+
+std::string to_json(const Finding& finding) {
+  JsonPool pool;
+  return json_text(
+      Value(rapidjson::kObjectType)
+          .AddMember("passed", finding.passed(), pool)
+          .AddMember("edited_inputs", array_json(finding.edited_inputs, pool, string_json), pool)
+          .AddMember("comparison", comparison_json(finding.comparison, pool), pool)
+          .AddMember("verdict", verdict_json(finding.verdict, pool), pool));
 }
 
 std::string to_json(const Results& results) {

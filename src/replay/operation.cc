@@ -4,6 +4,7 @@
 #include "linsparse/files/dump.h"
 #include "replay/dump_tree.h"
 #include "replay/references.h"
+#include "support/scan.h"
 #include "support/text.h"
 
 namespace linsparse::files {
@@ -37,6 +38,13 @@ const DumpFolder& Operation::folder() const {
 }
 
 std::string Operation::kind() const { return std::string(folder_->kind()); }
+
+std::optional<int> Operation::device() const {
+  for (const DumpFolder* above = folder_; above != nullptr; above = above->parent) {
+    if (above->is_round()) return parse_integer<int>(leading_number(above->parent->name));
+  }
+  return std::nullopt;
+}
 
 std::optional<Path> Operation::parameters_file() const {
   const auto file = folder().files.find(kParamFile);

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "io/formats/dump.h"
-#include "linsparse/printable.h"
+#include "support/printable.h"
 #include "support/text.h"
 
 namespace linsparse::files {

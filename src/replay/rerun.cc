@@ -5,13 +5,15 @@
 #include <type_traits>
 #include <utility>
 
+#include "io/blame.h"
 #include "io/formats/dump.h"
 #include "io/formats/json_document.h"
+#include "io/formats/reorder.h"
+#include "io/judging.h"
 #include "linsparse/atb.h"
-#include "linsparse/printable.h"
 #include "linsparse/quantize.h"
 #include "replay/examine.h"
-#include "support/copy.h"
+#include "support/printable.h"
 #include "support/text.h"
 
 namespace linsparse::files {
@@ -61,8 +63,7 @@ Tensor required_input(const Operation& operation, int number, std::string_view a
        argument);
 }
 
-Skip rerun_linear_sparse(const Operation& operation, const Parameters& given,
-                         const Tolerance& tolerance, const Options& options, Result& result) {
+Operands linear_sparse_call(const Operation& operation, const Parameters& given) {
   atb::LinearSparseParam param;
   param.transposeA = given.get("transposeA", param.transposeA);
   param.transposeB = given.get("transposeB", param.transposeB);
@@ -73,21 +74,19 @@ Skip rerun_linear_sparse(const Operation& operation, const Parameters& given,
   } catch (const Error& error) {
     throw error.in(given.file);
   }
-  const Operands call{required_input(operation, 0, "x"), required_input(operation, 1, "weight"),
-                      required_input(operation, 2, "bias"),
-                      required_input(operation, 3, "deqScale"),
-                      required_input(operation, 4, "compressIdx")};
-  const Tensor actual = operation.output();
-  if (!confirm(call, actual, tolerance, options, result))
-    judge(call, actual, tolerance, options, result);
-  return {};
+  return {required_input(operation, 0, "x"), required_input(operation, 1, "weight"),
+          required_input(operation, 2, "bias"), required_input(operation, 3, "deqScale"),
+          required_input(operation, 4, "compressIdx")};
 }
 
 /// The `[n, k]` matrix that a Linear operation's weight stands for.
 Tensor plain_weight(Tensor weight, bool rows_are_n, Index n, Index k) {
   const Index rows = rows_are_n ? n : k;
   const Index cols = rows_are_n ? k : n;
-  if (weight.shape() == nz_shape(rows, cols)) weight = from_nz(weight, {rows, cols});
+  if (weight.shape() == nz_shape(rows, cols)) {
+    weight.expect("weight", {Dtype::int8});
+    return from_layout(weight, {n, k}, {!rows_are_n, /*nz=*/true});
+  }
   if (weight.shape() != Shape{rows, cols} && weight.shape() != Shape{1, rows, cols}) {
     weight.refuse(Status::invalid_tensor_dim, "weight",
                   text("expected shape {} for n = {} and k = {}, or {} as NZ stores it, found {}",
@@ -95,14 +94,12 @@ Tensor plain_weight(Tensor weight, bool rows_are_n, Index n, Index k) {
                        to_string(weight.shape())));
   }
   if (rows_are_n) return {weight.dtype(), {n, k}, weight.bytes(), weight.file()};
-  std::vector<std::int8_t> values(n * k);
-  copy_matrix(weight.matrix<std::int8_t>("weight"),
-              MatrixView<std::int8_t>(values.data(), k, n, 1, k));
-  return Tensor::adopt(std::move(values), Shape{n, k});
+  return from_layout(weight, {n, k}, {/*transposed=*/true, false});
 }
 
-Skip rerun_linear(const Operation& operation, const Parameters& given, const Tolerance& tolerance,
-                  const Options& options, Result& result) {
+/// Sets `call`, unless the operation is skipped.
+Skip read_linear(const Operation& operation, const Parameters& given,
+                 std::optional<Operands>& call) {
   constexpr std::string_view kNotInt8 = "not from int8 to float16";
   if (given.get("outDataType", kFloat16Output) != kFloat16Output) return kNotInt8;
   // A dump that was saved without inputs or parameters does not show what kind of Linear this is.
@@ -123,13 +120,12 @@ Skip rerun_linear(const Operation& operation, const Parameters& given, const Tol
                                : Tensor::adopt(std::vector<std::int32_t>(deq_scale.size()));
   const Tensor dense = plain_weight(weight, given.get("transposeB", true), bias.size(),
                                     x.matrix<std::int8_t>().cols());
-  judge({x, dense, bias, deq_scale, {}, /*is_dense=*/true}, operation.output(), tolerance, options,
-        result);
+  call = Operands{x, dense, bias, deq_scale, {}, /*is_dense=*/true};
   return {};
 }
 
 Skip rerun_elewise(const Operation& operation, const Parameters& given, const Tolerance& tolerance,
-                   const Options& options, Result& result) {
+                   Result& result) {
   if (!given.json.HasMember("elewiseType")) {
     // No other type takes a float16 x and, third, an int8.
     const bool quantizes = operation.has_input(0) && operation.has_input(2) &&
@@ -148,23 +144,30 @@ Skip rerun_elewise(const Operation& operation, const Parameters& given, const To
   const Quantization quantization = read_quantization(scale, offset, Runtime::mindie);
   const HalfView rows = x.matrix<Half>("x");
   std::vector<std::int8_t> expected(x.size());
-  reference::quantize(rows, quantization, {expected.data(), rows.rows(), rows.cols()});
-  record(compare_tensors(actual, Tensor::borrow(expected.data(), x.shape()), tolerance, options),
-         result);
+  const Tensor given_offset = offset.value_or(Tensor());
+  blaming({{"x", x}, {"input_scale", scale}, {"input_offset", given_offset}}, [&] {
+    reference::quantize(rows, quantization, {expected.data(), rows.rows(), rows.cols()});
+  });
+  record(compare_tensors(actual, Tensor::borrow(expected.data(), x.shape()), tolerance), result);
   return {};
 }
 
 }  // namespace
 
 Skip rerun(const Operation& operation, const Tolerance& tolerance, const Options& options,
-           Result& result) {
+           Result& result, std::optional<Operands>& call) {
   const std::string kind = operation.kind();
-  const auto function = kind == "LinearSparseOperation" ? rerun_linear_sparse
-                        : kind == "LinearOperation"     ? rerun_linear
-                        : kind == kElewise              ? rerun_elewise
-                                                        : nullptr;
-  if (function == nullptr) return "not an operation that linsparse models";
-  return function(operation, Parameters(operation), tolerance, options, result);
+  if (kind == kElewise) return rerun_elewise(operation, Parameters(operation), tolerance, result);
+  Skip skip;
+  if (kind == "LinearSparseOperation") {
+    call = linear_sparse_call(operation, Parameters(operation));
+  } else if (kind == "LinearOperation") {
+    skip = read_linear(operation, Parameters(operation), call);
+  } else {
+    skip = "not an operation that linsparse models";
+  }
+  if (call) judge(*call, operation.output(), tolerance, options, result);
+  return skip;
 }
 
 }  // namespace linsparse::files

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "linsparse/files/dump.h"
+#include "linsparse/files/operands.h"
 
 namespace linsparse::files {
 
@@ -13,8 +14,8 @@ using Skip = std::optional<std::string_view>;
 
 inline constexpr std::string_view kElewise = "ElewiseOperation";
 
-/// Judges an operation's output into `result`.
+/// Judges an operation's output into `result`. For a linear operation, also sets `call`.
 Skip rerun(const Operation& operation, const Tolerance& tolerance, const Options& options,
-           Result& result);
+           Result& result, std::optional<Operands>& call);
 
 }  // namespace linsparse::files

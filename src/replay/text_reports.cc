@@ -35,14 +35,45 @@ std::string skipped_lines(const Results& results) {
   return lines;
 }
 
+std::string weight_totals(const Results& results) {
+  Index right = 0;
+  Index of_other_rank = 0;
+  Index all = 0;
+  for (const Result& call : results.calls) {
+    if (!call.weights) continue;
+    ++all;
+    right += call.weights->passed();
+    of_other_rank += call.weights->rank && call.weights->rank != call.weights->expected_rank;
+  }
+  if (all == 0) return "";
+  return text("weights: {} are their own rank's, {} another rank's, {} not the checkpoint's\n",
+              right, of_other_rank, all - right - of_other_rank);
+}
+
 std::string verdict_lines(const Results& results) {
-  const Index left_out = results.without_evidence();
+  const Index left_out = without_evidence(results);
   if (left_out == 0 || results.verdict.outputs == 0) return linsparse::report(results.verdict);
   return text("This leaves out {} without a usable output.\n", counted(results, left_out)) +
          linsparse::report(results.verdict);
 }
 
 }  // namespace
+
+std::string summary(const WeightSource& source) {
+  if (!source.rank) return "the weight is in no layer of the checkpoint";
+  std::string line = text("the weight is rank {}'s {}", *source.rank, source.layer);
+  if (source.rank != source.expected_rank) {
+    line += text(", but the operation ran on rank {}", source.expected_rank);
+  }
+  for (const std::string& tensor : source.differing) line += text(", and its {} differs", tensor);
+  return line;
+}
+
+Index without_evidence(const Results& results) {
+  return std::count_if(results.calls.begin(), results.calls.end(), [](const Result& call) {
+    return !call.comparison && call.verdict.outputs == 0;
+  });
+}
 
 std::string totals(const Results& results) {
   const Index errors = results.count(Outcome::error);
@@ -60,17 +91,22 @@ std::string report(const Results& results) {
   std::string details;
   Index failures = 0;
   for (const Result& call : results.calls) {
-    lines += text("{:<6}  {:<{}}  {}", name(call.outcome), call.name, width,
-                  call.comparison ? summary(*call.comparison) : call.problem);
+    lines +=
+        text("{:<6}  {:<{}}  {}", name(call.outcome), call.name, width,
+             call.problem.empty() && call.comparison ? summary(*call.comparison) : call.problem);
+    if (call.weights) lines += "; " + summary(*call.weights);
     lines += needs_explaining(call) ? text("; explained by {}\n", summary(call.verdict)) : "\n";
+    // In another layout nearly every element differs, and a list of them says nothing.
+    if (!call.verdict.other_layout.empty()) continue;
     if (call.comparison && !call.comparison->passed && ++failures <= kMostInFull) {
       details += text("\n{}: {}", call.name, linsparse::report(*call.comparison));
     }
   }
   if (failures > kMostInFull) {
-    details += text("\n--json has the details of {} more.\n", failures - kMostInFull);
+    details += text("\nThe JSON report has the details of {} more.\n", failures - kMostInFull);
   }
-  lines += text("{}{}\n{}\n", skipped_lines(results), details, totals(results));
+  lines += text("{}{}\n{}{}\n", skipped_lines(results), details, weight_totals(results),
+                totals(results));
   const bool any_differ = std::any_of(results.calls.begin(), results.calls.end(), needs_explaining);
   return any_differ ? lines + "\n" + verdict_lines(results) : lines;
 }

@@ -1,11 +1,10 @@
-#include <algorithm>
 #include <set>
 
 #include "io/system/output.h"
 #include "linsparse/files/case_folders.h"
 #include "linsparse/files/tensor_files.h"
-#include "linsparse/printable.h"
 #include "replay/cases.h"
+#include "replay/manifest.h"
 #include "support/text.h"
 #include "testing/judge.h"
 #include "testing/recipes.h"
@@ -16,19 +15,6 @@ namespace {
 constexpr std::string_view kProbeSource =
 #include "run_on_npu.inc"
     ;
-
-bool needs_quotes(char letter) {
-  return letter == ',' || letter == '"' || letter == '\n' || letter == '\r';
-}
-
-std::string manifest_line(const Case& inputs) {
-  std::string x_shape;
-  for (const Index size : inputs.x_shape) x_shape += text("{}{}", x_shape.empty() ? "" : "x", size);
-  std::string covers = inputs.covers;
-  std::replace_if(covers.begin(), covers.end(), needs_quotes, ' ');
-  return text("{},{},{},{},{},{:d},linsparse,{}\n", inputs.name, x_shape, inputs.n, inputs.k,
-              name(inputs.mode), inputs.encoder_exact, covers);
-}
 
 /// Fills in what a hand-made case may leave out. `expected_output` has accepted it.
 void complete(Case& inputs) {
@@ -54,6 +40,7 @@ std::vector<Half> expected_output(const Case& inputs, Model model) {
 std::string write_case(OutputDirectory& output, Case inputs, bool raw) {
   const std::vector<Half> documented = expected_output(inputs, Model::documented);
   complete(inputs);
+  std::string line = manifest_line(inputs);  // It checks the name, which becomes a path.
   const Shape shape = output_shape(inputs.x_shape, inputs.n);
   const auto write = [&](const std::string& stem, const auto* values, const Shape& sizes) {
     const Tensor tensor = Tensor::borrow(values, sizes);
@@ -68,20 +55,13 @@ std::string write_case(OutputDirectory& output, Case inputs, bool raw) {
   write("dense", inputs.dense.data(), {inputs.n, inputs.k});
   write("output", documented.data(), shape);
   write("output_ieee", expected_output(inputs, Model::ieee).data(), shape);
-  return manifest_line(inputs);
+  return line;
 }
 
 void write_suite(OutputDirectory& output, const std::vector<Case>& cases, bool raw) {
-  std::string manifest = "name,x_shape,n,k,mode,encoder_exact,origin,covers\n";
+  std::string manifest(kManifestHeader);
   std::set<std::string_view> names;
   for (const Case& inputs : cases) {
-    const std::string& name = inputs.name;
-    if (name.empty() || name == "." || name.find('/') != std::string::npos ||
-        std::any_of(name.begin(), name.end(), needs_quotes)) {
-      fail(Status::invalid_param,
-           "cases: expected a name for a folder, without commas or quotes, found \"{}\"",
-           excerpt(name));
-    }
     if (!names.insert(inputs.name).second) {
       fail(Status::invalid_param, "cases: expected different names, found {} twice", inputs.name);
     }

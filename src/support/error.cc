@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "linsparse/printable.h"
+#include "support/printable.h"
 #include "support/text.h"
 
 namespace linsparse {

@@ -1,4 +1,4 @@
-#include "linsparse/printable.h"
+#include "support/printable.h"
 
 #include <algorithm>
 #include <array>

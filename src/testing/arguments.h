@@ -6,12 +6,12 @@
 
 namespace linsparse::testing {
 
-inline constexpr int kMostSteps = 65535;
+inline constexpr int kMostUlps = 65535;
 
 inline void check_tolerance(const Tolerance& tolerance) {
-  if (tolerance.steps < 0 || tolerance.steps > kMostSteps) {
-    fail(Status::invalid_param, "tolerance: expected 0 to {} steps, found {}", kMostSteps,
-         tolerance.steps);
+  if (tolerance.ulps < 0 || tolerance.ulps > kMostUlps) {
+    fail(Status::invalid_param, "tolerance: expected 0 to {} ULP, found {}", kMostUlps,
+         tolerance.ulps);
   }
 }
 

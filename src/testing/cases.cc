@@ -172,6 +172,9 @@ std::string report(const Finding& finding) {
   for (const std::string& input : finding.edited_inputs) {
     lines += text("the backend changed its input {}, which it may only read\n", input);
   }
+  if (!finding.verdict.other_layout.empty()) {
+    return lines + summary(finding.comparison) + "\n" + report(finding.verdict);
+  }
   return lines + report(finding.comparison) +
          (finding.comparison.differing > 0 ? report(finding.verdict) : "");
 }

@@ -3,9 +3,9 @@
 #include <charconv>
 
 #include "linsparse/compare.h"
-#include "support/names.h"
 #include "support/text.h"
 #include "testing/arguments.h"
+#include "testing/comparing.h"
 
 namespace linsparse {
 namespace {
@@ -19,21 +19,20 @@ std::string describe_value(Comparison::Type type, std::int32_t value) {
 }
 
 std::string describe_distance(const Mismatch& mismatch) {
-  if (mismatch.not_finite) return "not finite";
-  if (mismatch.steps == 0) return (mismatch.actual & 0x7FFF) == 0 ? "sign of zero" : "another NaN";
-  return text("{} step{}", mismatch.steps, mismatch.steps == 1 ? "" : "s");
+  if (!mismatch.ulps) return "not finite";
+  if (*mismatch.ulps == 0) return (mismatch.actual & 0x7FFF) == 0 ? "sign of zero" : "another NaN";
+  return text("{} ULP", *mismatch.ulps);
 }
 
 std::string histogram_lines(const Comparison& comparison) {
   constexpr Index kLongestBar = 30;
-  const Index most = *std::max_element(comparison.histogram.begin(), comparison.histogram.end());
-  std::string lines = text("{} steps apart:\n", name(comparison.type));
-  for (std::size_t i = 0; i < kStepRanges.size(); ++i) {
-    const Index count = comparison.histogram[i];
-    if (count == 0) continue;
-    lines +=
-        text("  {:>10}  {:>{}}  {}\n", kStepRanges[i].label, count, std::to_string(most).size(),
-             std::string((count * kLongestBar + most - 1) / most, '*'));
+  Index most = 1;
+  for (const Comparison::Bin& bin : comparison.histogram) most = std::max(most, bin.count);
+  std::string lines =
+      comparison.type == Comparison::Type::float16 ? "ULP apart:\n" : "difference:\n";
+  for (const auto& [range, count] : comparison.histogram) {
+    lines += text("  {:>10}  {:>{}}  {}\n", range, count, std::to_string(most).size(),
+                  std::string((count * kLongestBar + most - 1) / most, '*'));
   }
   return lines;
 }
@@ -43,14 +42,15 @@ std::string mismatch_lines(const Comparison& comparison, std::string_view title,
   std::string lines = text("{} mismatches:\n", title);
   for (const Mismatch& mismatch : mismatches) {
     lines +=
-        text("  {:<{}}  actual {}  expected {}  {}\n", to_string(position(comparison, mismatch)),
-             to_string(comparison.shape).size(), describe_value(comparison.type, mismatch.actual),
+        text("  {:<{}}  actual {}  expected {}  {}\n",
+             to_string(testing::position(comparison, mismatch)), to_string(comparison.shape).size(),
+             describe_value(comparison.type, mismatch.actual),
              describe_value(comparison.type, mismatch.expected), describe_distance(mismatch));
   }
   return lines;
 }
 
-std::string map_lines(const MismatchMap& map) {
+std::string map_lines(const Comparison::Map& map) {
   constexpr std::size_t kCellsPerLabel = 16;
   const std::size_t margin = std::to_string((map.lines.size() - 1) * map.cell_rows).size() + 2;
   std::string ruler(margin + 1, ' ');
@@ -76,7 +76,7 @@ Tolerance parse_tolerance(std::string_view name) {
   if (name.substr(0, kUlpPrefix.size()) == kUlpPrefix) {
     Tolerance tolerance{Tolerance::Kind::ulp};
     const char* end = name.data() + name.size();
-    const auto parsed = std::from_chars(name.data() + kUlpPrefix.size(), end, tolerance.steps);
+    const auto parsed = std::from_chars(name.data() + kUlpPrefix.size(), end, tolerance.ulps);
     if (parsed.ec == std::errc{} && parsed.ptr == end) {
       testing::check_tolerance(tolerance);
       return tolerance;
@@ -88,15 +88,11 @@ Tolerance parse_tolerance(std::string_view name) {
 
 std::string to_string(const Tolerance& tolerance) {
   if (tolerance.kind == Tolerance::Kind::exact) return "exact";
-  if (tolerance.kind == Tolerance::Kind::ulp) return text("{}{}", kUlpPrefix, tolerance.steps);
+  if (tolerance.kind == Tolerance::Kind::ulp) return text("{}{}", kUlpPrefix, tolerance.ulps);
   return tolerance.kind == Tolerance::Kind::atb ? "atb" : "atb-old";
 }
 
-std::string_view name(Comparison::Type type) {
-  return Names<Comparison::Type, 3>{"type", {"float16", "int8", "int32"}}.of(type);
-}
-
-Shape position(const Comparison& comparison, const Mismatch& mismatch) {
+Shape testing::position(const Comparison& comparison, const Mismatch& mismatch) {
   Shape index = comparison.shape;
   if (index.empty()) return index;
   Index rest = mismatch.row * index.back() + mismatch.col;
@@ -116,7 +112,8 @@ std::string summary(const Comparison& comparison) {
   line += text(", {} beyond {}", comparison.mismatches, to_string(comparison.tolerance));
   if (comparison.tolerance.kind == Tolerance::Kind::atb_old) {
     line += text(", which allows {}", comparison.elements / 1000);
-    if (comparison.histogram.back() > 0) line += ", but no infinity or NaN";
+    if (!comparison.worst.empty() && !comparison.worst.front().ulps)
+      line += ", but no infinity or NaN";
   }
   return line;
 }
@@ -124,6 +121,9 @@ std::string summary(const Comparison& comparison) {
 std::string report(const Comparison& comparison) {
   std::string lines = text("{} (shape {})\n", summary(comparison), to_string(comparison.shape));
   if (comparison.differing == 0) return lines;
+  if (!comparison.other_layout.empty()) {
+    return lines + text("The values agree if {}.\n", comparison.other_layout);
+  }
   if (comparison.tolerance.kind == Tolerance::Kind::atb) {
     lines += text("error balance: {:.3g} (ATB's mark is {:.3g}, not enforced)\n",
                   comparison.error_balance, 0x1p-10);

@@ -1,8 +1,8 @@
 #include "linsparse/identify.h"
 
 #include <algorithm>
-#include <array>
 
+#include "format/numerics_text.h"
 #include "support/text.h"
 #include "testing/arguments.h"
 #include "testing/judge.h"
@@ -12,24 +12,19 @@ namespace {
 
 /// One of the things that `Numerics` sets.
 struct Setting {
-  std::string_view label;
-  std::string_view flag;
+  std::string label;
   std::string (*value)(const Numerics&);
-
-  /// Whether it takes its flag to get this value. The model decides the other settings' defaults.
-  bool is_changed(const Numerics& numerics) const {
-    return value(numerics) != value(label == "model" ? Numerics{} : Numerics{numerics.model});
-  }
 };
 
-constexpr std::array<Setting, 4> kSettings{{
-    {"model", "--numerics", [](const Numerics& n) { return std::string(name(n.model)); }},
-    {"scale bits", "--scale-bits", [](const Numerics& n) { return std::to_string(n.scale_bits); }},
-    {"accumulator", "--accumulator",
-     [](const Numerics& n) { return std::string(name(n.accumulator)); }},
-    {"overflow", "--overflow",
-     [](const Numerics& n) { return std::string(name(n.effective_overflow())); }},
-}};
+std::vector<Setting> settings() {
+  std::vector<Setting> all{{"model", [](const Numerics& n) { return std::string(name(n.model)); }}};
+  for (const format::NumericsSwitch& setting : format::numerics_switches()) {
+    std::string label(setting.key);
+    std::replace(label.begin(), label.end(), '_', ' ');
+    all.push_back({label, setting.get});
+  }
+  return all;
+}
 
 std::vector<Numerics> list_numerics() {
   std::vector<Numerics> all;
@@ -44,8 +39,8 @@ std::vector<Numerics> list_numerics() {
     }
   }
   const auto changes = [](const Numerics& numerics) {
-    return std::count_if(kSettings.begin(), kSettings.end(),
-                         [&](const Setting& setting) { return setting.is_changed(numerics); });
+    const std::string form = to_string(numerics);  // It lists each switch that was changed.
+    return std::count(form.begin(), form.end(), ',') + (numerics.model != Numerics{}.model);
   };
   std::stable_sort(all.begin(), all.end(),
                    [&](const Numerics& a, const Numerics& b) { return changes(a) < changes(b); });
@@ -62,17 +57,13 @@ std::string remaining_values(const Setting& setting, const std::vector<Numerics>
   return values;
 }
 
-std::string flags_or_default(const Numerics& numerics) {
-  return numerics == Numerics{} ? "the default numerics" : to_flags(numerics);
-}
-
 std::string nearest_line(const Verdict& verdict) {
   const auto unexplained = [](const Candidate& c) { return c.mismatches + c.untested; };
   const Candidate& nearest = *std::min_element(
       verdict.candidates.begin(), verdict.candidates.end(),
       [&](const Candidate& a, const Candidate& b) { return unexplained(a) < unexplained(b); });
-  return text("Even the nearest ({}) leaves {} of {} unexplained.\n",
-              flags_or_default(nearest.numerics), unexplained(nearest), verdict.outputs);
+  return text("Even the nearest ({}) leaves {} of {} unexplained.\n", to_string(nearest.numerics),
+              unexplained(nearest), verdict.outputs);
 }
 
 std::string untested_line(const Verdict& verdict) {
@@ -92,18 +83,10 @@ const std::vector<Numerics>& all_numerics() {
   return kAll;
 }
 
-std::string to_flags(const Numerics& numerics) {
-  std::string flags;
-  for (const Setting& setting : kSettings) {
-    if (!setting.is_changed(numerics)) continue;
-    flags += text("{}{} {}", flags.empty() ? "" : " ", setting.flag, setting.value(numerics));
-  }
-  return flags;
-}
-
 Verdict& Verdict::operator+=(const Verdict& other) {
   if (candidates.empty()) return *this = other;
   outputs += other.outputs;
+  if (other_layout.empty()) other_layout = other.other_layout;
   for (std::size_t i = 0; i < other.candidates.size(); ++i) {
     candidates.at(i).mismatches += other.candidates[i].mismatches;
     candidates.at(i).untested += other.candidates[i].untested;
@@ -146,10 +129,11 @@ Verdict identify(Int32View sums, Bias bias, DeqScales deq_scale, HalfView actual
 
 std::string summary(const Verdict& verdict) {
   if (verdict.outputs == 0) return "no outputs";
+  if (!verdict.other_layout.empty()) return "another layout: " + verdict.other_layout;
   if (verdict.exact().empty()) return "no numerics that linsparse emulates";
   const std::vector<Numerics> remaining = verdict.not_ruled_out();
   std::string line;
-  for (const Setting& setting : kSettings) {
+  for (const Setting& setting : settings()) {
     const std::string values = remaining_values(setting, remaining);
     if (values == remaining_values(setting, all_numerics())) continue;
     line += text("{}{} {}", line.empty() ? "" : ", ", setting.label, values);
@@ -162,6 +146,12 @@ std::string summary(const Verdict& verdict) {
 
 std::string report(const Verdict& verdict) {
   if (verdict.outputs == 0) return "There are no outputs to identify numerics from.\n";
+  if (!verdict.other_layout.empty()) {
+    return text(
+        "Outputs that differ have the right values if {}.\nlinsparse expects row-major x [m, k], "
+        "weight [n, k] and output [m, n]. Correct the layout, and try again.\n",
+        verdict.other_layout);
+  }
   const std::vector<Numerics> exact = verdict.exact();
   if (exact.empty()) {
     return "No numerics that linsparse emulates explain these outputs.\n" + nearest_line(verdict) +
@@ -171,13 +161,14 @@ std::string report(const Verdict& verdict) {
       text("{} of {} combinations of numerics {} all {} outputs exactly:\n", exact.size(),
            verdict.candidates.size(), exact.size() == 1 ? "explains" : "explain", verdict.outputs);
   lines += untested_line(verdict);
-  for (const Setting& setting : kSettings) {
+  for (const Setting& setting : settings()) {
     const std::string values = remaining_values(setting, verdict.not_ruled_out());
     const bool is_open = values != setting.value(exact.front());
     lines += text("{}: {}{}\n", setting.label, values,
                   is_open ? " (this data cannot tell them apart)" : "");
   }
-  return lines + text("To reproduce these outputs, use {}\n", flags_or_default(exact.front()));
+  return lines +
+         text("To reproduce these outputs, use the numerics {}\n", to_string(exact.front()));
 }
 
 }  // namespace linsparse

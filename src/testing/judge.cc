@@ -11,8 +11,10 @@
 #include "support/arithmetic.h"
 #include "support/copy.h"
 #include "support/float_mode.h"
+#include "support/matrix_layout.h"
 #include "support/parallel.h"
 #include "testing/arguments.h"
+#include "testing/comparing.h"
 
 namespace linsparse::testing {
 namespace {
@@ -79,7 +81,8 @@ Judge::Judge(Int8View x, const CompressedView& weight, Bias bias, DeqScales deq_
              const Options& options)
     : Judge(x.rows(), weight.n, bias, deq_scale, options) {
   check_weight(weight, options.strict);
-  multiply(x, {decode(weight, options.threads).data(), weight.n, weight.k});
+  decoded_ = decode(weight, options.threads);
+  multiply(x, {decoded_.data(), weight.n, weight.k});
 }
 
 Judge::Judge(Int8View x, Int8View dense, Bias bias, DeqScales deq_scale, const Options& options)
@@ -95,6 +98,8 @@ Judge::Judge(Int32View dots, Bias bias, DeqScales deq_scale, const Options& opti
 
 void Judge::multiply(Int8View x, Int8View dense) {
   check_x(x, n_, dense.cols(), options_.strict);
+  x_ = x;
+  dense_ = dense;
   dots_ = Buffer<std::int32_t>(m_ * n_);
   reference::accumulate(x, dense, {}, {dots_.data(), m_, n_}, {}, options_.threads);
 }
@@ -130,11 +135,17 @@ Comparison Judge::compare(HalfView actual, const Tolerance& tolerance,
   std::vector<Half> values(m_ * n_);
   const MatrixView<Half> expected(values.data(), m_, n_);
   fill_expected(expected, numerics);
-  return linsparse::compare(actual, expected, tolerance, options_);
+  return compare_elements<Half>(actual, expected, tolerance);
 }
 
 Verdict Judge::identify(HalfView actual) const {
   check_actual_shape(actual, m_, n_);
+  Verdict verdict = count_mismatches(actual);
+  if (verdict.exact().empty()) verdict.other_layout = other_layout(flatten(actual));
+  return verdict;
+}
+
+Verdict Judge::count_mismatches(HalfView actual) const {
   const std::vector<Numerics>& all = all_numerics();
   std::array<std::vector<std::size_t>, kReaches> tried;
   for (int reach = 0; reach < kReaches; ++reach) {
@@ -154,7 +165,7 @@ Verdict Judge::identify(HalfView actual) const {
     }
   });
 
-  Verdict verdict{m_ * n_, {}};
+  Verdict verdict{m_ * n_, {}, {}};
   for (const Numerics& numerics : all) {
     Candidate& candidate = verdict.candidates.emplace_back(Candidate{numerics});
     if (refuses(numerics, deq_scale_)) {

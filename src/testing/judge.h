@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include "linsparse/cases.h"
@@ -14,7 +15,7 @@ namespace linsparse::testing {
 std::vector<std::int8_t> decode(const CompressedView& weight, int threads);
 
 /// One call's dot products, computed once for all the numerics that may be asked about. It views
-/// the bias and the scales. Of the options, `threads` and `strict` apply.
+/// its arguments. Of the options, `threads` and `strict` apply.
 class Judge {
  public:
   Judge(Int8View x, const CompressedView& weight, Bias bias, DeqScales deq_scale,
@@ -25,10 +26,14 @@ class Judge {
   void fill_expected(MatrixView<Half> output, const Numerics& numerics) const;
   Comparison compare(HalfView actual, const Tolerance& tolerance, const Numerics& numerics) const;
   Verdict identify(HalfView actual) const;
+  /// What `Verdict::other_layout` holds, for an output's values in the order of their storage.
+  std::string other_layout(Span<const Half> actual) const;
 
  private:
   Judge(Index m, Index n, Bias bias, DeqScales deq_scale, const Options& options);
   void multiply(Int8View x, Int8View dense);
+  Verdict count_mismatches(HalfView actual) const;
+  bool roughly_gives(HalfView actual) const;
   int threads() const;
   template <class Visit>
   void for_each_output(int threads, Visit visit) const;
@@ -38,6 +43,9 @@ class Judge {
   Bias bias_;
   DeqScales deq_scale_;
   Options options_;
+  std::vector<std::int8_t> decoded_;
+  Int8View x_;  // This and the weight are empty if the dot products were given.
+  Int8View dense_;
   Buffer<std::int32_t> dots_;
 };
 

@@ -34,6 +34,25 @@ class CApi : public ::testing::Test {
   linsparse_comparison comparison{};
 };
 
+TEST_F(CApi, TheReferenceTakesEveryOptionThatAppliesToIt) {
+  const auto linear = [&](const linsparse_options& options) {
+    return linsparse_reference_linear(p.x.data(), kM, p.dense.data(), kN, kK, p.bias.data(),
+                                      p.scales.data(), bits(output), &options, &error);
+  };
+  linsparse_options options{};
+  options.model = "ieee,scale_bits=19";
+  options.threads = 3;
+  ASSERT_EQ(linear(options), LINSPARSE_OK);
+  EXPECT_TRUE(same_bits(output, p.expected({Model::ieee, 19})));
+  options.threads = -1;
+  EXPECT_EQ(linear(options), LINSPARSE_INVALID_PARAM);
+  EXPECT_THAT(error.message, HasSubstr("threads"));
+  options.threads = 1;
+  options.strict = 1;
+  EXPECT_EQ(linear(options), LINSPARSE_INVALID_TENSOR_DIM);
+  EXPECT_EQ(LINSPARSE_INVALID_TENSOR_INI_MATCH, static_cast<int>(Status::invalid_tensor_ini_match));
+}
+
 TEST_F(CApi, RunsTheOperatorWithEveryOption) {
   ASSERT_EQ(run(), LINSPARSE_OK);
   EXPECT_TRUE(same_bits(output, p.expected()));

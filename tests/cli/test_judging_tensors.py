@@ -40,9 +40,9 @@ def test_identify_one_call(cli, layer, tmp_path, source):
     np.save(folder / "short.npy", actual[1:])
 
     command = ["identify", *source.split(), "--deq-scale", "deq_scale.npy", "--actual"]
-    assert "--scale-bits 19" in cli(*command, "actual.bin", cwd=folder).stdout
+    assert "documented,scale_bits=19" in cli(*command, "actual.bin", cwd=folder).stdout
     exact = json.loads(cli(*command, "actual.bin", "--json", cwd=folder).stdout)["verdict"]["exact"]
-    assert exact[0]["options"] == "--scale-bits 19"
+    assert exact[0]["text"] == "documented,scale_bits=19"
     assert {each["scale_bits"] for each in exact} == {19}
     cli(*command, "wrong.npy", status=1, cwd=folder)
     message = cli.refuses(*command, "short.npy", cwd=folder)

@@ -11,7 +11,7 @@
 
 #include "io/formats/dtypes.h"
 #include "linsparse/files/tensor.h"
-#include "linsparse/printable.h"
+#include "support/printable.h"
 
 // NOLINTNEXTLINE(*-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size);

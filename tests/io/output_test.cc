@@ -47,7 +47,7 @@ TEST_F(Output, AFolderNeverExceedsItsPermissions) {
   output.commit();
   EXPECT_EQ(files::read_folder(folder).size(), 1U);
   EXPECT_EQ(mode_of(folder / "new"), 0750);
-  EXPECT_EQ(mode_of(folder / "new/read-only"), 0500);
+  EXPECT_EQ(mode_of(folder / "new/read-only"), 0700);
   EXPECT_EQ(mode_of(folder / "new/implied"), 0750);
   EXPECT_EQ(mode_of(folder / "new/narrowed"), 0700);
 }

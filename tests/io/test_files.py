@@ -11,8 +11,6 @@ import numpy as np
 import pytest
 from harness import assert_same, sparse_npy
 
-not_as_root = pytest.mark.skipif(os.geteuid() == 0, reason="permissions do not apply to root")
-
 
 def names(folder):
     return sorted(path.name for path in folder.iterdir())
@@ -37,12 +35,12 @@ def test_spaces_chinese_and_links(cli, layer, tmp_path):
         (os.mkfifo, "found a pipe"),
         (lambda path: path.symlink_to(path), "Too many levels of symbolic links"),
         (lambda path: path.symlink_to("gone"), "No such file"),
-        pytest.param(lambda path: path.touch(0), "Permission denied", marks=not_as_root),
+        (lambda path: path.touch(0), "Permission denied"),
     ],
 )
 def test_an_input_that_is_no_readable_file(refusal_of, tmp_path, make, expected):
     make(tmp_path / "dense.npy")
-    assert expected in refusal_of("compress", tmp_path / "dense.npy")
+    assert expected in refusal_of("compress", tmp_path / "dense.npy", unprivileged=True)
 
 
 @pytest.mark.parametrize(
@@ -52,13 +50,13 @@ def test_an_input_that_is_no_readable_file(refusal_of, tmp_path, make, expected)
         (os.mkfifo, "Broken pipe"),
         (lambda path: path.symlink_to(path), "Too many levels of symbolic links"),
         (lambda path: path.symlink_to("gone"), "a link to nothing"),
-        pytest.param(lambda path: path.touch(0o444), "Permission denied", marks=not_as_root),
+        (lambda path: path.touch(0o444), "Permission denied"),
     ],
 )
 def test_an_output_that_is_no_writable_file(layer, refusal_of, tmp_path, make, expected):
     make(tmp_path / "refused")
     before = os.lstat(tmp_path / "refused").st_ino
-    assert expected in refusal_of("run", layer.folder)
+    assert expected in refusal_of("run", layer.folder, unprivileged=True)
     assert os.lstat(tmp_path / "refused").st_ino == before
 
 

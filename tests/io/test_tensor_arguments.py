@@ -171,7 +171,11 @@ BAD_FILES = [
     ("a.bin", DUMP.replace(b"dtype=2\n", b""), "no dtype= line"),
     ("a.bin", DUMP.replace(b"format=2", b"format=29"), "found NZ"),
     ("a.bin", b"dtype=2\ndims=2,2\n$End=1\n", "a header but no data"),
-    ("a.bin", dump_bytes(np.ones(2, np.int8), reference="0_1_outtensor0.bin"), "linsparse replay"),
+    (
+        "a.bin",
+        dump_bytes(np.ones(2, np.int8), reference="0_1_outtensor0.bin"),
+        "replay the whole dump",
+    ),
 ]
 
 

@@ -91,7 +91,7 @@ WORD = linsparse.make_deq_scale(1.0)
         lambda t: linsparse.Layer.from_dense(ones(128, K), None, WORD)(ones(2**20, K), threads=t),
         lambda t: reference.linear(ones(2**12, K), ones(2**12, K), None, WORD, threads=t),
         lambda t: linsparse.compress(ones(2**14, K), kernels="portable", threads=t),
-        lambda t: testing.compare(*[ones(2**18, K, np.float16)] * 2, threads=t),
+        lambda t: testing.compare(*[ones(2**18, K, np.float16)] * 2),
     ],
     ids=["layer", "reference", "compress", "compare"],
 )

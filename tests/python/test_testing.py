@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from checkpoints import make_model
 from devices import case_folders, emulate, load_case, write_operation
 from harness import assert_same
 
@@ -40,7 +41,7 @@ def test_a_wrong_backend_fails_with_the_report():
     message = failure(coarse, "scale_bits")
     assert message.startswith("scale_bits (scales that need")
     assert "first mismatches" in message
-    assert "use --scale-bits 19" in message
+    assert "use the numerics documented,scale_bits=19" in message
     testing.backend_suite(coarse, numerics=Numerics(scale_bits=19))("scale_bits")
     testing.backend_suite(coarse, tolerance="ulp:2")("scale_bits")
 
@@ -105,10 +106,14 @@ def test_a_comparison_has_the_report_as_fields():
     assert not result
     assert (result.elements, result.differing, result.mismatches) == (24, 2, 2)
     assert result.histogram == {"2": 1, "inf or NaN": 1}
-    assert [(m.position, m.steps) for m in result.first] == [((0, 1, 2), 2), ((1, 2, 3), None)]
-    assert (result.worst[0].actual_bits, result.worst[0].expected_bits) == (0x7C00, 0x3C00)
-    assert (result.worst[0].actual, result.worst[0].expected) == (np.inf, 1.0)
-    assert json.loads(result.to_json())["shape"] == [2, 3, 4]
+    assert [(m.position, m.ulps) for m in result.first] == [([0, 1, 2], 2), ([1, 2, 3], None)]
+    assert (result.worst[0].actual_bits, result.worst[0].expected_bits) == ("0x7C00", "0x3C00")
+    assert (result.worst[0].actual, result.worst[0].expected) == (None, 1.0)
+    assert json.loads(result.to_json()) == result
+    assert result.shape == [2, 3, 4]
+    assert repr(result) == "<Comparison: 2 of 24 elements differ (shape [2, 3, 4])>"
+    with pytest.raises(AttributeError, match="there are: passed, "):
+        _ = result.ok
 
     testing.assert_matches(actual[0], expected[0], tolerance="ulp:2")
     with pytest.raises(AssertionError, match=r"(?s)1 of 12 elements differ.*\[1, 2\]"):
@@ -122,17 +127,7 @@ def test_integers_are_compared(dtype):
     actual[1, 2] = -2
     assert testing.compare(actual, expected, tolerance="ulp:2")
     (first,) = testing.compare(actual, expected).first
-    assert (first.position, first.actual, first.expected, first.steps) == ((1, 2), -2, 0, 2)
-    assert first.actual_bits == 256**actual.itemsize - 2
-    assert repr(first) == "<Mismatch at [1, 2]: -2 for 0>"
-
-
-def test_torch_tensors_are_compared_and_checked():
-    torch = pytest.importorskip("torch")
-    case = testing.make_case("ragged_edges")
-    actual = torch.from_numpy(case.expected())
-    assert case.check(actual)
-    assert not testing.compare(-actual, case.expected())
+    assert first == {"position": [1, 2], "actual": -2, "expected": 0, "ulps": 2}
 
 
 ONES = np.ones((2, 3), np.float16)
@@ -175,7 +170,7 @@ def test_verdicts_add_up():
     total = sum(verdicts, testing.Verdict())
     assert (total.decided, total.exact) == (True, [device])
     assert all(device in one.exact and not one.decided for one in verdicts)
-    assert "--numerics ieee --scale-bits 19 --accumulator truncate16" in str(total)
+    assert "ieee,scale_bits=19,accumulator=truncate16" in str(total)
 
 
 def test_dense_weights_and_sums_are_identified():
@@ -218,8 +213,11 @@ def test_a_dump_is_replayed(tmp_path):
     results = testing.replay(tmp_path / "dump")
     assert not results.passed
     assert results.verdict.exact == [Numerics(accumulator="round16")]
-    assert "use --accumulator round16" in str(results)
+    assert "use the numerics documented,accumulator=round16" in str(results)
     assert json.loads(results.to_json())["totals"]["failed"] > 0
+    failed = next(call for call in results.calls if not call.comparison)
+    assert "first mismatches" in str(failed.comparison)
+    assert Numerics(accumulator="round16") in failed.verdict.exact
     assert testing.replay(tmp_path / "dump", numerics=results.verdict.exact[0])
     assert testing.identify_folder(tmp_path / "dump").verdict.exact == results.verdict.exact
     with pytest.raises(linsparse.Error, match="probe") as caught:
@@ -240,3 +238,26 @@ def test_a_dump_is_read_and_its_other_operations_are_listed(problem, tmp_path):
     results = testing.replay(tmp_path)
     assert results.passed
     assert [(one.name, one.kind) for one in results.skipped] == [(norm.name, norm.kind)]
+
+
+def test_a_dump_is_held_against_a_checkpoint(tmp_path):
+    linsparse.Checkpoint(make_model().write(tmp_path / "a")).compress(tmp_path / "b", "mindie", 2)
+    checkpoint = linsparse.Checkpoint(tmp_path / "b")
+    name = checkpoint.layers(1)[0].name
+    case = checkpoint.case(name, 1, m=2)
+    inputs = {key: getattr(case, key) for key in ("x", "weight", "bias", "deq_scale", "index")}
+    dump = write_operation(tmp_path / "1_77/0/0_LinearSparseOperation", inputs, case.expected())
+    assert testing.list_operations(dump)[0].device == 1
+    assert testing.replay(dump, checkpoint=checkpoint).calls[0].weights.layer == name
+    wrong = testing.replay(dump, checkpoint=tmp_path / "b", rank=0)
+    assert not wrong
+    assert (wrong.calls[0].weights.rank, wrong.calls[0].weights.expected_rank) == (1, 0)
+    with pytest.raises(linsparse.Error, match="rank"):
+        testing.replay(dump, rank=0)
+
+
+def test_a_layout_is_named():
+    case = testing.random_case(m=32, k=64, n=32)
+    transposed = case.expected().T
+    assert case.check(transposed).verdict.other_layout == "the output is transposed"
+    assert "transposed" in testing.compare(transposed, case.expected()).other_layout

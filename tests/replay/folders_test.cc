@@ -43,7 +43,7 @@ TEST_F(RecordedCalls, AHandMadeCaseIsWrittenWhole) {
 
 TEST_F(RecordedCalls, ACaseNeedsANameThatAFolderAndTheManifestCanHold) {
   Case own = make_case("one_element");
-  for (const char* name : {"", ".", "..", "a/b", "a,b", "a\nb"}) {
+  for (const char* name : {"", ".", "..", "a/b", "a,b", "a\nb", "a;b", " a", "=1+1"}) {
     own.name = name;
     EXPECT_THROW(write_cases(folder, {own}), Error) << name;
     EXPECT_FALSE(std::filesystem::exists(folder));

@@ -164,7 +164,7 @@ def test_other_numerics_fail_are_named_and_can_be_chosen(cli, answered):
     answer(answered, "output_ieee.npy")
     report = cli("check", answered, status=1).stdout
     assert "4 passed, 3 failed" in report
-    assert "use --numerics ieee\n" in report
+    assert "use the numerics ieee\n" in report
     cli("check", answered, "--numerics", "ieee")
     assert "1 case: 1 passed" in cli("check", answered / "scale_bits").stdout
 
@@ -173,7 +173,10 @@ def test_a_tolerance_passes_and_still_names_the_numerics(cli, answered):
     for case in case_folders(answered):
         np.save(case / "actual.npy", emulate(load_case(case), scale_bits=19))
     cli("check", answered, status=1)
-    assert "use --scale-bits 19" in cli("check", answered, "--tolerance", "ulp:2").stdout
+    assert (
+        "use the numerics documented,scale_bits=19"
+        in cli("check", answered, "--tolerance", "ulp:2").stdout
+    )
 
 
 @pytest.mark.parametrize(
@@ -181,6 +184,9 @@ def test_a_tolerance_passes_and_still_names_the_numerics(cli, answered):
     [
         lambda text: "\ufeff" + text.replace("\n", "\r\n") + ",,,\r\n  \r\n",
         lambda text: text.replace("\n", "\r").rstrip(),
+        lambda text: "sep=;\n" + text.replace(",", ";"),
+        lambda text: "Our cases\t\t\n\n" + text.replace(",", "\t").replace("name", "Name "),
+        lambda text: re.sub("[^,\n]+", r'"\g<0>"', text),
     ],
 )
 def test_the_manifest_may_have_been_through_an_editor(cli, answered, resave):
@@ -190,10 +196,17 @@ def test_the_manifest_may_have_been_through_an_editor(cli, answered, resave):
     assert list(outcomes(cli, answered, status=1)) == ["scale_bits"]
 
 
-@pytest.mark.parametrize("header", ["name;n", '"name","n"', "n,name"])
-def test_a_manifest_in_another_dialect_is_refused_with_the_cure(cli, answered, header):
-    (answered / "manifest.csv").write_text(header + "\n")
-    assert "restore the file, or delete it" in cli.refuses("check", answered)
+@pytest.mark.parametrize("content", [b"n,name\n", b"", "name,n\n".encode("utf-16")])
+def test_a_manifest_without_names_is_refused_with_the_cure(cli, answered, content):
+    (answered / "manifest.csv").write_bytes(content)
+    assert 'UTF-8 text whose first column is headed "name"' in cli.refuses("check", answered)
+
+
+def test_an_older_release_s_names_are_still_found(cli, answered):
+    (answered / "scale_bits").rename(answered / "m=1; k=2")
+    path = answered / "manifest.csv"
+    path.write_text(path.read_text().replace("scale_bits,", "m=1; k=2,"))
+    assert outcomes(cli, answered, status=0) == {}
 
 
 def test_a_manifest_steers_no_path_and_no_terminal(cli, answered):

@@ -49,7 +49,7 @@ def test_json_has_the_whole_report(cli, expected):
         "expected": 1,
         "actual_bits": "0x3C01",
         "expected_bits": "0x3C00",
-        "steps": 1,
+        "ulps": 1,
     }
     far = {
         "position": [1, 2, 39],
@@ -57,7 +57,7 @@ def test_json_has_the_whole_report(cli, expected):
         "expected": 100,
         "actual_bits": "0x7E00",
         "expected_bits": "0x5640",
-        "steps": None,
+        "ulps": None,
     }
     assert report == {
         "passed": False,
@@ -69,6 +69,7 @@ def test_json_has_the_whole_report(cli, expected):
         "histogram": {"1": 1, "inf or NaN": 1},
         "first": [near, far],
         "worst": [far, near],
+        "other_layout": None,
         "map": {"cell": [1, 1], "lines": ["#" + "." * 39, *["." * 40] * 4, "." * 39 + "#"]},
     }
 
@@ -98,7 +99,7 @@ def test_integers_are_compared_by_value(cli, expected, dtype):
     for actual in ("a.npy", "a.bin"):
         result = cli("compare", actual, "b.npy", "--tolerance", "ulp:1", "--json", status=1)
         assert json.loads(result.stdout)["first"] == [
-            {"position": [0, 1], "actual": lowest, "expected": highest, "steps": highest - lowest}
+            {"position": [0, 1], "actual": lowest, "expected": highest, "ulps": highest - lowest}
         ]
 
 
@@ -116,5 +117,7 @@ def test_bad_input_is_named(cli, expected):
     assert "float32" in cli.refuses("compare", "wide.npy", "expected.npy")
     assert "wide.npy" in cli.refuses("compare", "expected.npy", "wide.npy")
     assert "absent.npy" in cli.refuses("compare", "absent.npy", "expected.npy")
-    assert "actual" in cli.refuses("compare", "empty.npy", "empty.npy")
+    assert "empty.npy: the expected tensor: has no elements" in cli.refuses(
+        "compare", "empty.npy", "empty.npy"
+    )
     assert "ulp:N" in cli.refuses("compare", "flat.npy", "flat.npy", "--tolerance", "close")

@@ -75,7 +75,10 @@ def test_the_script_runs_against_a_mock_card(cli, probe):
     result = run_script(cli, probe)
     assert result.returncode == 0, result.stderr
     assert "npu_quant_matmul" not in result.stdout
-    assert "use --scale-bits 19 --accumulator round16\n" in cli("identify", probe).stdout
+    assert (
+        "use the numerics documented,scale_bits=19,accumulator=round16\n"
+        in cli("identify", probe).stdout
+    )
 
 
 @pytest.mark.parametrize("quirk", ["old_torch", "old_torch_npu", "old_cann"])
@@ -84,7 +87,10 @@ def test_without_the_compressed_operator_the_script_falls_back_and_says_so(cli, 
     assert result.returncode == 0, result.stderr
     assert "Falling back to npu_quant_matmul" in result.stdout
     assert "CANN 9.0.0" in result.stdout
-    assert "use --accumulator half_up16 --overflow infinity\n" in cli("identify", probe).stdout
+    assert (
+        "use the numerics documented,accumulator=half_up16,overflow=infinity\n"
+        in cli("identify", probe).stdout
+    )
 
 
 @pytest.mark.parametrize(
@@ -106,7 +112,7 @@ def test_cases_may_have_only_a_dense_weight(cli, probe):
     answer(probe, "ieee", 19)
     for path in [*probe.glob("*/weight.npy"), *probe.glob("*/index.npy")]:
         path.unlink()
-    assert "use --numerics ieee --scale-bits 19\n" in cli("identify", probe).stdout
+    assert "use the numerics ieee,scale_bits=19\n" in cli("identify", probe).stdout
 
 
 def test_a_case_that_the_card_refuses_leaves_no_old_result(cli, probe):
@@ -116,7 +122,7 @@ def test_a_case_that_the_card_refuses_leaves_no_old_result(cli, probe):
     assert "could not run shifted_scales: aclnn refused" in result.stderr
     report = cli("identify", probe, status=2).stdout
     assert "This leaves out 1 case" in report
-    assert "use --scale-bits 19 --accumulator round16\n" in report
+    assert "use the numerics documented,scale_bits=19,accumulator=round16\n" in report
 
 
 def test_no_results_give_no_verdict(cli, probe, tmp_path):
@@ -142,5 +148,5 @@ def test_scales_that_the_default_model_refuses_can_be_identified(cli, probe, tmp
     write_operation(tmp_path / "0_LinearSparseOperation", case, emulate(case, "ieee"))
     for command, status in (("identify", 0), ("replay", 2)):
         report = cli(command, tmp_path / "0_LinearSparseOperation", status=status).stdout
-        assert "use --numerics ieee\n" in report
+        assert "use the numerics ieee\n" in report
         assert "not ruled out" in report

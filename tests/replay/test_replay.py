@@ -31,13 +31,13 @@ def layer(dump, case):
     return folder
 
 
-def replay(cli, folder, *options, status=0):
-    return json.loads(cli("replay", folder, "--json", *options, status=status).stdout)
+def replay(cli, folder, *options, status=0, **how):
+    return json.loads(cli("replay", folder, "--json", *options, status=status, **how).stdout)
 
 
-def only_problem(cli, folder):
+def only_problem(cli, folder, **how):
     """The message of the one operation that cannot be read, while another passes."""
-    report = replay(cli, folder, status=2)
+    report = replay(cli, folder, status=2, **how)
     assert [report["totals"][key] for key in ("passed", "failed", "error")] == [1, 0, 1]
     return next(result["problem"] for result in report["results"] if result["problem"])
 
@@ -47,9 +47,15 @@ def test_the_sample_dumps(cli, test_data):
     assert "2 operations: 2 passed" in cli("replay", samples / "dump_documented").stdout
     mixed = cli("replay", samples / "dump_mixed").stdout
     assert "4 operations: 4 passed, 0 failed; 2 skipped" in mixed
-    assert "use --scale-bits 19\n" in cli("replay", samples / "dump_scale_bits_19", status=1).stdout
+    assert (
+        "use the numerics documented,scale_bits=19\n"
+        in cli("replay", samples / "dump_scale_bits_19", status=1).stdout
+    )
     cli("replay", samples / "dump_scale_bits_19", "--scale-bits", 19)
-    assert "use --scale-bits 19\n" in cli("identify", samples / "dump_scale_bits_19").stdout
+    assert (
+        "use the numerics documented,scale_bits=19\n"
+        in cli("identify", samples / "dump_scale_bits_19").stdout
+    )
 
 
 def test_operations_are_reported_in_order_and_in_total(cli, dump, layer, case):
@@ -197,9 +203,7 @@ def test_a_missing_permission_is_reported(cli, dump, layer, case, part):
     path = write_operation(layer / f"1_{OP}", case) / part
     path.chmod(0)
     try:
-        if os.access(path, os.R_OK):
-            pytest.skip("this user can read anything")
-        assert "Permission denied" in only_problem(cli, dump)
+        assert "Permission denied" in only_problem(cli, dump, unprivileged=True)
     finally:
         path.chmod(0o700)
 

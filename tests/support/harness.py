@@ -1,5 +1,6 @@
 """Running the command line from tests, and making the files that it reads."""
 
+import ctypes
 import math
 import os
 import resource
@@ -20,6 +21,13 @@ ATB_DTYPES = {
 }
 
 
+def drop_privileges():
+    """In a child, before exec: root keeps its user ID, but file permissions now apply to it."""
+    set_securebits, no_root = 28, 1
+    if os.geteuid() == 0 and ctypes.CDLL(None).prctl(set_securebits, no_root, 0, 0, 0) != 0:
+        raise PermissionError("cannot drop root's capabilities")
+
+
 class Cli:
     def __init__(self, program):
         self.program = program
@@ -29,14 +37,16 @@ class Cli:
         image = self.program.read_bytes()
         return b"__asan_init" in image or b"__tsan_init" in image
 
-    def start(self, *arguments, env=None, limits=None, **options):
+    def start(self, *arguments, env=None, limits=None, unprivileged=False, **options):
         """Starts the program. `limits` maps resource.RLIMIT_* to values."""
         if limits and resource.RLIMIT_AS in limits and self.sanitized:
             pytest.skip("sanitizers cannot run under a cap on address space")
 
-        def apply_limits():
-            for kind, value in limits.items():
+        def prepare():
+            for kind, value in (limits or {}).items():
                 resource.setrlimit(kind, (value, value))
+            if unprivileged:
+                drop_privileges()
 
         streams = {
             "stdin": subprocess.DEVNULL,
@@ -46,7 +56,7 @@ class Cli:
         return subprocess.Popen(
             [self.program, *map(str, arguments)],
             env={**os.environ, **(env or {})},
-            preexec_fn=apply_limits if limits else None,
+            preexec_fn=prepare if limits or unprivileged else None,
             **{**streams, "encoding": "utf-8", **options},
         )
 

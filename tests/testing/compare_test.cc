@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <cfenv>
 #include <cmath>
+#include <map>
 
 #include "linsparse/generate.h"
+#include "testing/comparing.h"
 
 namespace linsparse {
 namespace {
@@ -22,10 +24,8 @@ struct Pair {
         actual(rows * cols, from_bits(0x3C00)),
         expected(actual) {}
 
-  Comparison compared(const Tolerance& tolerance = {}, int threads = 0) const {
-    Options options;
-    options.threads = threads;
-    return compare({actual.data(), rows, cols}, {expected.data(), rows, cols}, tolerance, options);
+  Comparison compared(const Tolerance& tolerance = {}) const {
+    return compare({actual.data(), rows, cols}, {expected.data(), rows, cols}, tolerance);
   }
 
   Index rows;
@@ -43,20 +43,22 @@ bool accepts(const char* tolerance, std::uint16_t actual, std::uint16_t expected
 
 // The definitions, an element at a time.
 
-int plain_steps(Half a, Half g) {
+constexpr int kNotFinite = 1 << 20;
+
+int plain_ulps(Half a, Half g) {
   const auto x = static_cast<float>(a);
   const auto y = static_cast<float>(g);
   if (x == y || (std::isnan(x) && std::isnan(y))) return 0;
-  if (!std::isfinite(x) || !std::isfinite(y)) return Mismatch::kNotFinite;
+  if (!std::isfinite(x) || !std::isfinite(y)) return kNotFinite;
   const auto place = [](int bits) { return bits < 0x8000 ? bits : 0x8000 - bits; };
   return std::abs(place(a.x) - place(g.x));
 }
 
 bool plain_mismatch(Half a, Half g, const Tolerance& tolerance) {
   if (tolerance.kind == Kind::exact) return a.x != g.x;
-  const int steps = plain_steps(a, g);
-  if (steps == 0 || steps == Mismatch::kNotFinite) return steps != 0;
-  if (tolerance.kind == Kind::ulp) return steps > tolerance.steps;
+  const int ulps = plain_ulps(a, g);
+  if (ulps == 0 || ulps == kNotFinite) return ulps != 0;
+  if (tolerance.kind == Kind::ulp) return ulps > tolerance.ulps;
   const double golden = static_cast<float>(g);
   const double error = std::fabs(static_cast<float>(a) - golden);
   if (tolerance.kind == Kind::atb) return error > std::max(1.0, std::fabs(golden)) / 256;
@@ -68,30 +70,43 @@ using Listed = std::vector<std::array<Index, 5>>;
 Listed listed(const std::vector<Mismatch>& all) {
   Listed first;
   for (std::size_t i = 0; i < std::min<std::size_t>(all.size(), 5); ++i) {
-    first.push_back({all[i].row, all[i].col, all[i].actual, all[i].expected, all[i].steps});
+    first.push_back(
+        {all[i].row, all[i].col, all[i].actual, all[i].expected, all[i].ulps.value_or(kNotFinite)});
   }
   return first;
 }
 
+using Histogram = std::map<std::string_view, Index>;
+
+Histogram histogram_of(const Comparison& result) {
+  Histogram counts;
+  for (const auto& [range, count] : result.histogram) counts[range] = count;
+  return counts;
+}
+
+std::string_view plain_range(int ulps) {
+  if (ulps <= 2) return std::array{"0", "1", "2"}.at(ulps);
+  if (ulps == kNotFinite) return "inf or NaN";
+  return ulps <= 16 ? "3-16" : ulps <= 256 ? "17-256" : "over 256";
+}
+
 void expect_plain_result(const Pair& pair, const Comparison& result) {
   std::vector<Mismatch> all;
-  std::array<Index, kStepRanges.size()> histogram{};
+  Histogram histogram;
   std::array<std::array<std::array<int, 2>, 64>, 16> cells{};
   for (Index i = 0; i < pair.rows * pair.cols; ++i) {
     const Half a = pair.actual[i];
     const Half g = pair.expected[i];
-    const Mismatch at{i / pair.cols, i % pair.cols, a.x, g.x, plain_steps(a, g)};
+    const Mismatch at{i / pair.cols, i % pair.cols, a.x, g.x, plain_ulps(a, g)};
     const bool is_mismatch = plain_mismatch(a, g, result.tolerance);
     if (is_mismatch) all.push_back(at);
     ++cells.at(at.row / result.map.cell_rows).at(at.col / result.map.cell_cols)[is_mismatch];
-    std::size_t range = 0;
-    while (at.steps > kStepRanges[range].most) ++range;
-    histogram[range] += a.x != g.x;
+    if (a.x != g.x) ++histogram[plain_range(plain_ulps(a, g))];
   }
   EXPECT_EQ(result.mismatches, static_cast<Index>(all.size()));
-  EXPECT_EQ(result.histogram, histogram);
+  EXPECT_EQ(histogram_of(result), histogram);
   EXPECT_EQ(listed(result.first), listed(all));
-  std::stable_sort(all.begin(), all.end(), [](auto& a, auto& b) { return a.steps > b.steps; });
+  std::stable_sort(all.begin(), all.end(), [](auto& a, auto& b) { return a.ulps > b.ulps; });
   EXPECT_EQ(listed(result.worst), listed(all));
 
   std::vector<std::string> lines;
@@ -195,7 +210,7 @@ TEST(Compare, SameBitsTellsZerosApartAndLetsNanEqualItself) {
   EXPECT_FALSE(same_bits(a.transpose(), b.transpose()));
 }
 
-TEST(Compare, IntegersAreAsManyStepsApartAsTheyDiffer) {
+TEST(Compare, IntegersAreAsManyUlpsApartAsTheyDiffer) {
   Int32Matrix expected = Int32Matrix::Constant(3, 5000, -1024);
   Int32Matrix actual = expected;
   actual.row(0).head(6).array() += 100'000;
@@ -203,10 +218,10 @@ TEST(Compare, IntegersAreAsManyStepsApartAsTheyDiffer) {
   actual(1, 1) += 5;
   actual(2, 4999) = INT32_MAX;
   const Comparison result = compare(actual, expected);
-  EXPECT_THAT(result.histogram, ElementsAre(0, 0, 0, 2, 0, 7, 0));
+  EXPECT_EQ(histogram_of(result), (Histogram{{"3-16", 2}, {"over 256", 7}}));
   EXPECT_THAT(listed(result.worst).front(),
               ElementsAre(2, 4999, INT32_MAX, -1024, INT32_MAX + Index{1024}));
-  EXPECT_THAT(report(result), HasSubstr("actual       98976  expected       -1024  100000 steps"));
+  EXPECT_THAT(report(result), HasSubstr("actual       98976  expected       -1024  100000 ULP"));
   EXPECT_EQ(compare(actual, expected, {Kind::ulp, 4}).mismatches, 8);
   EXPECT_EQ(compare(actual, expected, {Kind::ulp, 65535}).mismatches, 7);
   EXPECT_EQ(compare(actual, expected, {Kind::atb}).mismatches, 8);
@@ -228,21 +243,28 @@ TEST(Compare, TheErrorBalanceIsReportedAndNotEnforced) {
   EXPECT_EQ(result.error_balance, (0x1p-8 + 0x1p-8 - 0x1p-10) / 4);
 }
 
-TEST(Compare, ThreadsAndStridesChangeNothing) {
-  Pair pair(2100, 2100);  // A line of the map has two tiles.
-  SplitMix64 random(2);
-  for (int i = 0; i < 5000; ++i) pair.actual[random.between(0, 2100 * 2100 - 1)].x += random() % 9;
-  const Comparison one = pair.compared({Kind::atb}, 1);
-  const Comparison many = pair.compared({Kind::atb}, 5);
-  EXPECT_EQ(report(one), report(many));
-  EXPECT_EQ(one.error_balance, many.error_balance);
-  const auto is_off = [](Half value) { return value.x != 0x3C00; };
-  EXPECT_EQ(one.differing, std::count_if(pair.actual.begin(), pair.actual.end(), is_off));
+TEST(Compare, NamesALayoutOnlyIfEveryValueFitsIt) {
+  const Int8Matrix expected = random_matrix(64, 64, Distribution::uniform, 1);
+  Int8Matrix actual = expected.transpose();
+  EXPECT_FALSE(compare(actual, expected).passed);
+  EXPECT_THAT(report(compare(actual, expected)), HasSubstr("if the actual tensor is transposed"));
+  ++actual(63, 5);
+  EXPECT_EQ(compare(actual, expected).other_layout, "");
 
+  // Here a transposed matrix is as near as the plain one, so rounding is the simpler cause.
+  Pair pair(4, 4);
+  ++pair.actual[1].x;
+  EXPECT_EQ(pair.compared().other_layout, "");
+}
+
+TEST(Compare, StridesChangeNothing) {
+  Pair pair(200, 2100);
+  SplitMix64 random(2);
+  for (int i = 0; i < 5000; ++i) pair.actual[random.between(0, 200 * 2100 - 1)].x += random() % 9;
   const HalfView transposed(pair.actual.data(), 300, 200, 1, 2100);
   Pair copy(300, 200);
   for (Index i = 0; i < 300 * 200; ++i) copy.actual[i] = transposed(i / 200, i % 200);
-  expect_plain_result(copy, compare(transposed, {pair.expected.data(), 300, 200, 2100, 1}));
+  expect_plain_result(copy, compare(transposed, {pair.expected.data(), 300, 200, 700, 1}));
 }
 
 TEST(Compare, TheReportShowsABadTile) {
@@ -251,13 +273,13 @@ TEST(Compare, TheReportShowsABadTile) {
   pair.actual[3 * 80 + 1].x = 0x7C00;
   Comparison result = pair.compared();
   result.shape = {2, 2, 80};
-  EXPECT_THAT(position(result, result.worst[0]), ElementsAre(1, 1, 1));
+  EXPECT_THAT(testing::position(result, result.worst[0]), ElementsAre(1, 1, 1));
   const std::string text = report(result);
   EXPECT_THAT(text, HasSubstr("33 of 320 elements differ (shape [2, 2, 80])\n"));
   EXPECT_THAT(text,
               HasSubstr("           1  32  ******************************\n  inf or NaN   1  *\n"));
   EXPECT_THAT(text, HasSubstr("first mismatches:\n  [1, 0, 64]  actual       1.001 (0x3C01)  "
-                              "expected           1 (0x3C00)  1 step\n"));
+                              "expected           1 (0x3C00)  1 ULP\n"));
   EXPECT_THAT(text, HasSubstr("worst mismatches:\n  [1, 1, 1]   actual         inf (0x7C00)"));
   EXPECT_THAT(text, HasSubstr("    0               32              64\n"
                               "  0 ........................................\n"

@@ -30,10 +30,10 @@ TEST(Identify, TheProbeSinglesOutEveryCombination) {
   for (const Numerics& device : all_numerics()) {
     Verdict verdict;
     for (const Case& inputs : probe) verdict += check(inputs, inputs.expected(device)).verdict;
-    EXPECT_TRUE(verdict.decided()) << to_flags(device);
+    EXPECT_TRUE(verdict.decided()) << to_string(device);
     EXPECT_THAT(verdict.exact(), ElementsAre(device));
-    EXPECT_THAT(report(verdict),
-                AllOf(HasSubstr("use " + to_flags(device)), Not(HasSubstr("cannot"))));
+    EXPECT_THAT(report(verdict), AllOf(HasSubstr("use the numerics " + to_string(device)),
+                                       Not(HasSubstr("cannot"))));
   }
 }
 
@@ -84,7 +84,7 @@ TEST(Identify, NamesWhatTheDataLeavesOpen) {
           HasSubstr("model: documented or ieee (this data cannot tell them apart)\n"),
           HasSubstr("scale bits: 19\n"),
           HasSubstr("accumulator: float32 or round16 or truncate16 or half_up16 (this data cannot"),
-          HasSubstr("use --scale-bits 19\n")));
+          HasSubstr("use the numerics documented,scale_bits=19\n")));
 }
 
 TEST(Identify, ARefusedScaleIsNoEvidenceAgainstAModel) {
@@ -119,11 +119,19 @@ TEST(Identify, CountsWhatEachCombinationWouldGiveFromAnyFormOfTheCall) {
   }
 }
 
-TEST(Identify, OverflowIsNamedOnlyWhereItIsNotTheModels) {
-  EXPECT_EQ(to_flags({Model::ieee, 32, Accumulator::float32, Overflow::infinity}),
-            "--numerics ieee");
-  EXPECT_EQ(to_flags({Model::ieee, 32, Accumulator::float32, Overflow::saturate}),
-            "--numerics ieee --overflow saturate");
+TEST(Identify, NamesTheLayoutOfAKernelThatIsOtherwiseRight) {
+  const Case c = random_case({5, 64}, 48);
+  const Int8View misread(c.dense.data(), c.n, c.k, 1, c.n);
+  const HalfMatrix actual = reference::linear(c.x_view(), misread, c.bias, c.deq_scale);
+  const Finding finding = check(c, actual);
+  EXPECT_FALSE(finding.passed());
+  EXPECT_EQ(finding.verdict.other_layout, "the weight is transposed");
+  EXPECT_THAT(report(finding),
+              AllOf(HasSubstr("if the weight is transposed"), Not(HasSubstr("numerics"))));
+
+  HalfMatrix also_wrong = actual;
+  also_wrong(0, 0).x ^= 0x100;
+  EXPECT_EQ(judge(c, also_wrong).other_layout, "");
 }
 
 TEST(Identify, NoOutputsGiveNoVerdict) {

@@ -94,7 +94,7 @@ INSTANTIATE_TEST_SUITE_P(Suite, WrongBackend,
 TEST(Suite, FailureNamesTheCaseThePlaceAndTheNumerics) {
   EXPECT_THAT(faulty(Fault::scale_of_19_bits).passes("scale_bits").message(),
               AllOf(HasSubstr("scale_bits (scales that need"), HasSubstr("first mismatches"),
-                    HasSubstr("use --scale-bits 19")));
+                    HasSubstr("use the numerics documented,scale_bits=19")));
 }
 
 TEST(Suite, SkippedElementsFailEvenWhereZeroIsRight) {

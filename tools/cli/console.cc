@@ -5,7 +5,7 @@
 #include <sstream>
 #include <system_error>
 
-#include "linsparse/printable.h"
+#include "support/printable.h"
 
 namespace linsparse::cli {
 

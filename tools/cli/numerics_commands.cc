@@ -12,9 +12,9 @@
 #include "linsparse/files/case_folders.h"
 #include "linsparse/files/dump.h"
 #include "linsparse/files/tensor_files.h"
-#include "linsparse/printable.h"
 #include "replay/cases.h"
 #include "replay/reports.h"
+#include "support/printable.h"
 
 namespace linsparse::cli {
 namespace {
@@ -54,8 +54,8 @@ Verdict identify_from_folder(const CLI::App& command, const Evidence& given) {
   for (const files::Result& call : results.calls) {
     if (call.comparison || call.verdict.outputs > 0) continue;
     throw std::runtime_error(fmt::format("{} of {} results could not be used; the first is {}: {}",
-                                         results.without_evidence(), results.calls.size(),
-                                         call.name, call.problem));
+                                         without_evidence(results), results.calls.size(), call.name,
+                                         call.problem));
   }
   return results.verdict;
 }
@@ -71,7 +71,7 @@ Verdict identify_from_sums(const CLI::App& command, const Evidence& given) {
   }
   const Index n = sums.matrix<std::int32_t>("sums").cols();
   return identify_sums(sums, bias, files::load_deq_scale(given.operands.deq_scale, n),
-                       files::load_tensor(given.actual, {files::Dtype::float16, sums.shape()}),
+                       files::load_output(given.actual, files::Dtype::float16, sums.shape()),
                        given.options);
 }
 
@@ -84,15 +84,18 @@ Verdict identify_from_tensors(const CLI::App& command, const Evidence& given) {
   require_operands(command);
   const files::Operands operands = load_operands(given.operands);
   return operands.identify(
-      files::load_tensor(given.actual, {files::Dtype::float16, operands.output_shape()}),
+      files::load_output(given.actual, files::Dtype::float16, operands.output_shape()),
       given.options);
 }
 
 void add_identify(CLI::App& root) {
   const auto given = std::make_shared<Evidence>();
   CLI::App& command =
-      *root.add_subcommand("identify", "Say which numerics explain a device's outputs");
-  command.footer(kTensorHelp + R"(The status is 1 if none that linsparse emulates does.
+      *root.add_subcommand("identify", "Find how a card or a kernel rounds, from its outputs");
+  command.footer(
+      kTensorHelp +
+      R"(The status is 1 if no numerics that linsparse emulates give those outputs. If a tensor's layout
+is the cause, such as a [k, n] weight or an NZ output, the report names it.
 
 Examples:
   linsparse identify probe

@@ -18,7 +18,7 @@ void add_operand_options(CLI::App& command, files::OperandFiles& files) {
   add_tensor("--bias", files.bias, "int32 [n] or [1, n]");
   command.add_flag("--no-bias", "In place of --bias")->disable_flag_override();
   add_tensor("--deq-scale", files.deq_scale,
-             "uint64, int64 or float32: [n], [1, n] or one for all");
+             "A number, or a tensor of uint64, int64 or float32: [n], [1, n] or [1]");
   command.add_option("--k", files.k, "The columns of a raw x")
       ->type_name("K")
       ->transform(whole_number(1));

@@ -1,5 +1,4 @@
 // run and quantize.
-#include <cstdlib>
 #include <memory>
 #include <optional>
 
@@ -7,6 +6,7 @@
 #include "cli/operand_options.h"
 #include "cli/shared_options.h"
 #include "io/arguments.h"
+#include "io/blame.h"
 #include "linsparse/files/operands.h"
 #include "linsparse/files/tensor_files.h"
 
@@ -14,15 +14,14 @@ namespace linsparse::cli {
 namespace {
 
 files::Tensor number_or_tensor(const std::string& argument, files::Dtype raw_type) {
-  char* end = nullptr;
-  const double number = std::strtod(argument.c_str(), &end);
-  return *end == '\0' ? files::Tensor::adopt(std::vector{number})
-                      : files::load_tensor(argument, {raw_type});
+  const std::optional<double> number = files::read_number(argument);
+  return number ? files::Tensor::adopt(std::vector{*number})
+                : files::load_tensor(argument, {raw_type});
 }
 
 struct InputOptions {
   std::string scale;
-  std::string offset;
+  std::string offset = "0";
   Runtime runtime = Runtime::vllm;
 
   /// Returns --input-scale.
@@ -37,18 +36,24 @@ struct InputOptions {
         ->type_name("OFFSET")
         ->check(not_empty())
         ->needs(scale_option);
-    command.add_option("--runtime", CLI::callback_t(), "Whose formula: vllm (default) or mindie")
+    command
+        .add_option("--runtime", CLI::callback_t(),
+                    "Round x as this runtime does: vllm (default) or mindie")
         ->type_name("NAME")
         ->each([this](const std::string& word) { runtime = parse_runtime(word); })
         ->needs(scale_option);
     return scale_option;
   }
 
-  std::optional<Quantization> read() const {
-    if (scale.empty()) return std::nullopt;
-    std::optional<files::Tensor> offsets;
-    if (!offset.empty()) offsets = number_or_tensor(offset, files::Dtype::int8);
-    return read_quantization(number_or_tensor(scale, files::Dtype::float16), offsets, runtime);
+  /// Calls `use(quantization)`, with none if there is no scale. Only `use` knows k, so errors about
+  /// the length of the scale or the offset get their file here.
+  template <class Use>
+  void apply(const Use& use) const {
+    if (scale.empty()) return use(std::nullopt);
+    const files::Tensor scales = number_or_tensor(scale, files::Dtype::float16);
+    const files::Tensor offsets = number_or_tensor(offset, files::Dtype::int8);
+    files::blaming({{"input_scale", scales}, {"input_offset", offsets}},
+                   [&] { use(read_quantization(scales, offsets, runtime)); });
   }
 };
 
@@ -95,11 +100,13 @@ void add_run(CLI::App& root) {
     } else {
       exclude(command, "a case folder", kOperandOptions);
     }
-    given->files.input = given->input.read();
-    files::Operands operands =
-        given->folder.empty() ? load_operands(given->files) : files::load_case(given->folder);
-    operands.input = given->files.input;
-    save_npy(given->output, operands.run(given->options));
+    given->input.apply([&](const std::optional<Quantization>& input) {
+      given->files.input = input;
+      files::Operands operands =
+          given->folder.empty() ? load_operands(given->files) : files::load_case(given->folder);
+      operands.input = input;
+      save_npy(given->output, operands.run(given->options));
+    });
   });
 }
 
@@ -128,7 +135,9 @@ void add_quantize(CLI::App& root) {
 
   command.callback([given] {
     const files::Tensor x = files::load_tensor(given->x, {files::Dtype::float16});
-    save_npy(given->output, quantize_tensor(x, given->input.read().value(), given->options));
+    given->input.apply([&](const std::optional<Quantization>& input) {
+      if (input) save_npy(given->output, quantize_tensor(x, *input, given->options));
+    });
   });
 }
 

@@ -6,7 +6,7 @@
 #include <charconv>
 
 #include "format/numerics_text.h"
-#include "linsparse/printable.h"
+#include "support/printable.h"
 
 namespace linsparse::cli {
 

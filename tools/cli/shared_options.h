@@ -13,7 +13,8 @@ namespace linsparse::cli {
 /// Begins the footer of a command that takes tensors.
 inline const std::string kTensorHelp =
     "A tensor is FILE.npy, FILE.safetensors:NAME, an ATB dump's FILE.bin, or a raw FILE.bin or\n"
-    "FILE.dat. Give a raw file's type and shape, where needed, as in x.bin:int8:16x320.\n\n";
+    "FILE.dat. Give a raw file's type and shape, where needed, as in x.bin:int8:16x320.\n"
+    "Append :transposed or :nz for a matrix that is stored that way.\n\n";
 
 /// For `transform`. Unlike `CLI::Range`, it does not read 010 as eight.
 CLI::Validator whole_number(std::int64_t least, std::int64_t most = kMaxElements);

@@ -8,13 +8,14 @@
 #include "cli/console.h"
 #include "cli/shared_options.h"
 #include "io/arguments.h"
+#include "io/judging.h"
 #include "linsparse/files/case_folders.h"
+#include "linsparse/files/checkpoint.h"
 #include "linsparse/files/dump.h"
 #include "linsparse/files/tensor_files.h"
-#include "linsparse/printable.h"
 #include "replay/cases.h"
-#include "replay/examine.h"
 #include "replay/reports.h"
+#include "support/printable.h"
 
 namespace linsparse::cli {
 namespace {
@@ -55,18 +56,21 @@ void add_compare(CLI::App& root) {
       *root.add_subcommand("compare", "Compare two tensors, and show where they differ");
   command.footer(
       R"(They are float16, int8 or int32. A raw .bin file takes the other tensor's type and shape.
+If they would agree with one of them transposed or in NZ layout, the report says so.
 
 Examples:
   linsparse compare actual.npy expected.npy
+  linsparse compare actual.bin:nz expected.npy
   linsparse compare actual.bin expected.npy --tolerance ulp:1 --json)");
   command.add_option("ACTUAL", given->subject, "The tensor under test")->type_name("")->required();
-  command.add_option("EXPECTED", given->expected, "The golden one")->type_name("")->required();
+  command.add_option("EXPECTED", given->expected, "The tensor that is known to be right")
+      ->type_name("")
+      ->required();
   given->add_to(command);
 
   command.callback([given] {
     const auto [actual, expected] = files::load_alike(given->subject, given->expected);
-    const Comparison comparison =
-        files::compare_tensors(actual, expected, given->tolerance, given->options);
+    const Comparison comparison = files::compare_tensors(actual, expected, given->tolerance);
     print(given->json
               ? files::to_json(comparison)
               : fmt::format("{}: {}", comparison.passed ? "passed" : "failed", report(comparison)));
@@ -88,18 +92,18 @@ void add_cases(CLI::App& root) {
   };
   const auto given = std::make_shared<Arguments>();
   CLI::App& command = *root.add_subcommand(
-      "cases", "Write a suite of cases that break kernels, or one case of your own");
+      "cases", "Write edge cases for testing your own kernel, or one case of any shape");
   command.footer(R"(Examples:
   linsparse cases -o suite --strict
   linsparse cases -o one --m 16 --k 4096 --n 4096 --distribution pruned --raw)");
   command.add_option("-o,--output", given->output, "A new or empty folder")
       ->type_name("DIR")
       ->required();
-  command.add_option("--seed", given->seed, "Other values in the same cases (default: 1)")
+  command.add_option("--seed", given->seed, "Seed of the cases' random values (default: 1)")
       ->type_name("S")
       ->transform(whole_number(0, std::numeric_limits<std::int64_t>::max()));
   command.add_flag("--strict", given->strict,
-                   "Only what is within the limits of the vendor's manual");
+                   "Only the cases whose shapes the vendor's manual allows");
   command.add_flag("--raw", given->raw, "Also write each tensor as a .bin file of bare values");
   command.add_option("--m", given->m, "One case: the rows of x")
       ->type_name("M")
@@ -141,9 +145,10 @@ void add_cases(CLI::App& root) {
 
 void add_check(CLI::App& root) {
   const auto given = std::make_shared<Judging>();
-  CLI::App& command =
-      *root.add_subcommand("check", "Check the actual.npy that a backend left in each case");
-  command.footer(R"(A case without an actual.npy, or an actual.bin of bare float16 values, fails.
+  CLI::App& command = *root.add_subcommand(
+      "check", "Check the output that your kernel saved in each case's folder");
+  command.footer(
+      R"(Save each output as actual.npy, or as raw float16 in actual.bin. A case without one fails.
 
 Examples:
   linsparse check suite
@@ -159,21 +164,42 @@ Examples:
 }
 
 void add_replay(CLI::App& root) {
-  const auto given = std::make_shared<Judging>();
-  CLI::App& command =
-      *root.add_subcommand("replay", "Rerun the int8 operations in an ATB dump, and compare");
+  struct Arguments : Judging {
+    std::string checkpoint;
+    std::optional<int> rank;
+  };
+  const auto given = std::make_shared<Arguments>();
+  CLI::App& command = *root.add_subcommand(
+      "replay", "Recompute the int8 operations in a card's tensor dump, and compare the outputs");
   command.footer(R"(Examples:
   linsparse replay msit_dump
+  linsparse replay msit_dump --checkpoint model-tp2
   linsparse replay msit_dump --scale-bits 19 --json)");
   command
       .add_option("DUMP_DIR", given->subject,
                   "What msit llm dump or msprobe wrote, or a part of it")
       ->type_name("")
       ->required();
+  CLI::Option* const checkpoint =
+      command
+          .add_option("--checkpoint", given->checkpoint,
+                      "Also check that each device used its own rank's weights from this model")
+          ->type_name("DIR")
+          ->check(not_empty());
+  command
+      .add_option("--rank", given->rank,
+                  "The rank that made the dump (default: from its device numbers)")
+      ->type_name("R")
+      ->transform(whole_number(0, files::kMaxRanks - 1))
+      ->needs(checkpoint);
   add_numerics_options(command, given->options.numerics);
   given->add_to(command);
-  command.callback(
-      [given] { given->finish(files::replay(given->subject, given->tolerance, given->options)); });
+  command.callback([given] {
+    given->finish(given->checkpoint.empty()
+                      ? files::replay(given->subject, given->tolerance, given->options)
+                      : files::replay_against(given->subject, files::Checkpoint(given->checkpoint),
+                                              given->rank, given->tolerance, given->options));
+  });
 }
 
 }  // namespace

@@ -77,6 +77,11 @@ void Array::open_buffer() {
 
 void Array::open_tensor() {
   framework_ = Framework::torch;
+  // PyTorch can negate or conjugate lazily, by a flag that the tensor's memory does not show.
+  if (has_lazy_sign(object_)) {
+    object_ = copy_tensor(object_);
+    read_only_ = true;
+  }
   std::string fault;
   try {
     tensor_ = tensor_memory(object_);
@@ -145,7 +150,7 @@ Array::Layout Array::writable_layout() {
   const auto refuse_as = [&](const std::string& found) {
     refuse(Status::invalid_param, "expected a writable array, found " + found);
   };
-  if (read_only_) refuse_as("a read-only one");
+  if (read_only_) refuse_as(buffer_ ? "a read-only one" : "a lazily negated one");
   if (!is_native() || !row_stride()) refuse_as("one that is unaligned, byte-swapped or uneven");
   const Layout result = layout();
   const Index down = std::abs(result.row_stride);

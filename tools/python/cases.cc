@@ -8,6 +8,7 @@
 #include "linsparse/blocks.h"
 #include "python/bindings.h"
 #include "python/operands.h"
+#include "python/reports.h"
 #include "python/results.h"
 
 namespace linsparse::python {
@@ -89,7 +90,7 @@ Writing to them makes `check` fail, and changes neither `expected` nor what `wri
       .def("__init__", &construct, "name"_a, "x"_a, "weight"_a, "bias"_a.none(), "deq_scale"_a,
            "index"_a, "A case of your own, from copies of the arguments of `linear_sparse`.")
       .def_prop_ro("name", &field<&Case::name>)
-      .def_prop_ro("covers", &field<&Case::covers>, "What it is there to catch.")
+      .def_prop_ro("covers", &field<&Case::covers>, "The mistake that it would reveal.")
       .def_prop_ro("m", &field<&Case::m>, "x's rows, in all.")
       .def_prop_ro("n", &field<&Case::n>)
       .def_prop_ro("k", &field<&Case::k>)

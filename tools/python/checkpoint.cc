@@ -8,12 +8,12 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
-#include "linsparse/printable.h"
 #include "python/bindings.h"
 #include "python/cases.h"
 #include "python/checkpoint_reports.h"
 #include "python/paths.h"
 #include "python/tensors.h"
+#include "support/printable.h"
 
 namespace linsparse::python {
 namespace {
@@ -181,7 +181,6 @@ The default runtime is mindie for that layout, and vllm for the others.)");
 }  // namespace
 
 void bind_checkpoint(nb::module_& module) {
-  bind_checkpoint_reports(module);
   bind_unsharded_model(module);
   nb::class_<Checkpoint>(module, "Checkpoint", R"(
 A model's folder, in any layout that `linsparse checkpoint inspect` knows.

@@ -1,9 +1,13 @@
+// What a Checkpoint's methods return to Python.
 #pragma once
 
-#include "python/annotations.h"
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/vector.h>
 
-namespace linsparse::python {
+#include "linsparse/files/checkpoint_reports.h"
+#include "python/report.h"
 
-void bind_checkpoint_reports(nb::module_& module);
-
-}  // namespace linsparse::python
+LINSPARSE_REPORT(std::vector<linsparse::files::LayerInfo>, "list[linsparse._report.Fields]");
+LINSPARSE_REPORT(linsparse::files::Inspection, "linsparse._report.Inspection");
+LINSPARSE_REPORT(linsparse::files::Verification, "linsparse._report.Verification");
+LINSPARSE_REPORT(linsparse::files::Conversion, "linsparse._report.Conversion");

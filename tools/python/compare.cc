@@ -5,6 +5,7 @@
 #include "python/arguments.h"
 #include "python/bindings.h"
 #include "python/operands.h"
+#include "python/reports.h"
 
 namespace linsparse::python {
 namespace {
@@ -12,26 +13,23 @@ namespace {
 using namespace nb::literals;
 
 template <class T>
-Comparison compare_as(Array actual, Array& expected, const Tolerance& tolerance,
-                      const Options& options) {
+Comparison compare_as(Array actual, Array& expected, const Tolerance& tolerance) {
   const MatrixView<const T> expected_rows = expected.rows<T>();
   const MatrixView<const T> actual_rows = actual.rows<T>(expected.shape());
   Comparison comparison =
-      without_gil([&] { return compare(actual_rows, expected_rows, tolerance, options); });
+      without_gil([&] { return compare(actual_rows, expected_rows, tolerance); });
   comparison.shape = expected.shape();
   return comparison;
 }
 
-Comparison compare_arrays(const PyArray& actual, const PyArray& expected, const PyStr& tolerance,
-                          const PyInt& threads) {
+Comparison compare_arrays(const PyArray& actual, const PyArray& expected, const PyStr& tolerance) {
   Array golden("expected", expected);
   const auto compare_typed = golden.holds<Half>()           ? compare_as<Half>
                              : golden.holds<std::int8_t>()  ? compare_as<std::int8_t>
                              : golden.holds<std::int32_t>() ? compare_as<std::int32_t>
                                                             : nullptr;
   if (compare_typed == nullptr) golden.refuse_dtype("float16, int8 or int32");
-  return compare_typed({"actual", actual}, golden, to_tolerance(tolerance),
-                       to_options(threads, nb::none()));
+  return compare_typed({"actual", actual}, golden, to_tolerance(tolerance));
 }
 
 /// `operands` are those that come before the bias.
@@ -78,10 +76,11 @@ Verdict identify_sums(const PyArray& sums, const PyArray& bias, const PyArray& d
 
 void bind_compare(nb::module_& module) {
   module.def("compare", &compare_arrays, "actual"_a, "expected"_a, nb::kw_only(),
-             "tolerance"_a = "exact", "threads"_a = nb::none(), R"(
+             "tolerance"_a = "exact", R"(
 Compares two arrays of one shape and type: float16, int8 or int32.
 
-`tolerance` is 'exact', 'ulp:N' or, for float16, 'atb' or 'atb-old'.)");
+`tolerance` is 'exact', 'ulp:N', 'atb' or 'atb-old'. If the arrays would agree with one of them
+transposed or in NZ layout, the result's `other_layout` says so.)");
   module.def("identify", &identify_compressed, "x"_a, "weight"_a, "bias"_a.none(), "deq_scale"_a,
              "index"_a, "actual"_a, nb::kw_only(), "threads"_a = nb::none(),
              "Which numerics make `linear_sparse` give `actual` for these inputs.");

@@ -5,13 +5,15 @@
 #include <nanobind/stl/vector.h>
 
 #include "linsparse/files/case_folders.h"
+#include "linsparse/files/checkpoint.h"
 #include "linsparse/files/dump.h"
-#include "linsparse/printable.h"
 #include "python/bindings.h"
 #include "python/cases.h"
 #include "python/paths.h"
+#include "python/reports.h"
 #include "python/tensors.h"
 #include "replay/cases.h"
+#include "support/printable.h"
 
 namespace linsparse::python {
 namespace {
@@ -19,6 +21,7 @@ namespace {
 using namespace nb::literals;
 using files::Operation;
 
+LINSPARSE_ANNOTATION(PyModel, "Checkpoint | str | os.PathLike[str]");
 LINSPARSE_ANNOTATION(PyCases, "collections.abc.Iterable[Case]");
 
 std::vector<Case> originals(nb::handle cases) {
@@ -47,13 +50,31 @@ auto on_folder(const PyPath& folder) {
   return without_gil([&] { return Call(path); });
 }
 
-template <files::Results (*Judge)(const files::Path&, const Tolerance&, const Options&)>
-files::Results judge_folder(const PyPath& folder, const PyNumerics& numerics,
-                            const PyStr& tolerance, const PyInt& threads) {
+files::Results check_cases(const PyPath& folder, const PyNumerics& numerics, const PyStr& tolerance,
+                           const PyInt& threads) {
   const Tolerance allowed = to_tolerance(tolerance);
   const Options options = to_options(threads, nb::none(), to_numerics(numerics));
   const files::Path path = to_path("folder", folder);
-  return without_gil([&] { return Judge(path, allowed, options); });
+  return without_gil([&] { return files::check_cases(path, allowed, options); });
+}
+
+files::Results replay(const PyPath& folder, const PyModel& checkpoint, const PyInt& rank,
+                      const PyNumerics& numerics, const PyStr& tolerance, const PyInt& threads) {
+  const Tolerance allowed = to_tolerance(tolerance);
+  const Options options = to_options(threads, nb::none(), to_numerics(numerics));
+  const files::Path path = to_path("folder", folder);
+  if (checkpoint.is_none()) {
+    if (!rank.is_none()) refuse_type("rank", "None, since there is no checkpoint", rank);
+    return without_gil([&] { return files::replay(path, allowed, options); });
+  }
+  std::optional<int> number;
+  if (!rank.is_none()) number = to_int("rank", rank);
+  const files::Path model = nb::isinstance<files::Checkpoint>(checkpoint)
+                                ? nb::cast<const files::Checkpoint&>(checkpoint).folder()
+                                : to_path("checkpoint", checkpoint);
+  return without_gil([&] {
+    return files::replay_against(path, files::Checkpoint(model), number, allowed, options);
+  });
 }
 
 files::Results identify_folder(const PyPath& folder, const PyInt& threads) {
@@ -78,6 +99,7 @@ int8 matrix in the device's NZ layout comes back row-major.)")
       .def_prop_ro(
           "kind", [](const Operation& self) { return printable(self.kind()); },
           "Such as 'LinearSparseOperation'.")
+      .def_prop_ro("device", &Operation::device, "The device that it ran on, or None.")
       .def_prop_ro("parameters_file", &Operation::parameters_file, "Its op_param.json, or None.")
       .def(
           "has_input",
@@ -101,16 +123,20 @@ void bind_folders(nb::module_& module) {
   module.def("write_probe", &on_folder<files::write_probe>, "folder"_a,
              "Writes the probe's cases and its script for a card, like `linsparse probe`.");
   module.def(
-      "check_cases", &judge_folder<files::check_cases>, "folder"_a, nb::kw_only(),
-      "numerics"_a = "documented", "tolerance"_a = "exact", "threads"_a = nb::none(),
+      "check_cases", &check_cases, "folder"_a, nb::kw_only(), "numerics"_a = "documented",
+      "tolerance"_a = "exact", "threads"_a = nb::none(),
       "Judges the actual.npy in each case, like `linsparse check`. See also `Results.verdict`.");
-  module.def(
-      "replay", &judge_folder<files::replay>, "folder"_a, nb::kw_only(),
-      "numerics"_a = "documented", "tolerance"_a = "exact", "threads"_a = nb::none(),
-      "Reruns an ATB dump's int8 operations, like `linsparse replay`. See also `Results.skipped`.");
+  module.def("replay", &replay, "folder"_a, nb::kw_only(), "checkpoint"_a = nb::none(),
+             "rank"_a = nb::none(), "numerics"_a = "documented", "tolerance"_a = "exact",
+             "threads"_a = nb::none(),
+             R"(
+Recomputes an ATB dump's int8 operations, like `linsparse replay`. See also `Results.skipped`.
+
+With a `checkpoint`, an operation also fails unless its weights are those of the rank that it ran
+on. That is `rank`, or else follows from the dump's device numbers.)");
   module.def("identify_folder", &identify_folder, "folder"_a, nb::kw_only(),
              "threads"_a = nb::none(),
-             "Reads cases with their results, or a dump, for the sake of `Results.verdict`.");
+             "Finds the numerics that explain a folder of cases or a dump: see `Results.verdict`.");
   bind_operation(module);
   module.def("list_operations", &on_folder<files::list_operations>, "folder"_a,
              "The operations in an ATB dump, in the order of their numbers.");

@@ -25,6 +25,8 @@ struct Torch {
   nb::handle to_dlpack;  // Several microseconds quicker than Tensor.__dlpack__.
   nb::handle from_numpy;
   nb::handle contiguous_format;
+  nb::handle is_neg;
+  nb::handle is_conj;
 } torch;
 
 bool find_torch() {
@@ -34,7 +36,9 @@ bool find_torch() {
   torch = {nb::getattr(module, "Tensor").release(),
            nb::getattr(nb::module_::import_("torch.utils.dlpack"), "to_dlpack").release(),
            nb::getattr(module, "from_numpy").release(),
-           nb::getattr(module, "contiguous_format").release()};
+           nb::getattr(module, "contiguous_format").release(),
+           nb::getattr(module.attr("Tensor"), "is_neg").release(),
+           nb::getattr(module.attr("Tensor"), "is_conj").release()};
   return true;
 }
 
@@ -74,6 +78,12 @@ bool is_tensor(nb::handle object) {
   return call_python([&] {
     return (torch.tensor_type.is_valid() || find_torch()) &&
            nb::isinstance(object, torch.tensor_type);
+  });
+}
+
+bool has_lazy_sign(nb::handle tensor) {
+  return call_python([&] {
+    return nb::cast<bool>(torch.is_neg(tensor)) || nb::cast<bool>(torch.is_conj(tensor));
   });
 }
 
@@ -117,6 +127,8 @@ nb::object wrap(void* data, nb::handle owner, DType dtype, const Shape& shape,
                                static_cast<std::uint8_t>(dtype.bits), 1};
   nb::object array =
       nb::cast(nb::ndarray<nb::numpy>(data, sizes.size(), sizes.data(), owner, nullptr, type));
+  // NumPy takes 64-bit integers for its `longlong` types, and torch refuses the unsigned one.
+  if (dtype.bits == 64) array = call_python([&] { return array.attr("view")(numpy_dtype(dtype)); });
   return framework == Framework::torch ? to_torch(array) : array;
 }
 

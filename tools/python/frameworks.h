@@ -39,6 +39,8 @@ void import_numpy();
 
 /// Never imports torch: whoever holds a tensor has done that.
 bool is_tensor(nb::handle object);
+/// Whether the tensor's values are the negation or the conjugate of what its memory holds.
+bool has_lazy_sign(nb::handle tensor);
 nb::ndarray<nb::ro> tensor_memory(nb::handle tensor);
 
 /// A row-major NumPy array with undefined values.

@@ -13,6 +13,7 @@
 
 namespace linsparse::files {
 
+class Checkpoint;
 struct DumpFolder;
 
 /// One operation's folder. Tensors are read when asked for, from any number of threads, and an
@@ -23,6 +24,8 @@ class Operation {
   const std::string& name() const { return name_; }
   /// Its folder's name without the number, such as "LinearSparseOperation".
   std::string kind() const;
+  /// From the `{device}_{pid}` folder above it, if there is one.
+  std::optional<int> device() const;
 
   /// Throws if the folder cannot be read, as do the members below.
   void check_readable() const;
@@ -51,7 +54,12 @@ std::vector<Operation> list_operations(const Path& dump);
 /// lists the others as skipped. Throws if there is nothing to judge.
 Results replay(const Path& dump, const Tolerance& tolerance = {}, const Options& options = {});
 
-/// Reads case folders with their results, or else a dump, for the sake of the verdict.
+/// Also fails each linear operation whose weight, scales or bias are not those of a layer on its
+/// rank of `checkpoint`. Without a `rank`, the dump's device numbers give it (docs/devices.md).
+Results replay_against(const Path& dump, const Checkpoint& checkpoint, std::optional<int> rank = {},
+                       const Tolerance& tolerance = {}, const Options& options = {});
+
+/// Finds the numerics that explain a folder of cases or a dump. The answer is the `verdict`.
 Results identify_folder(const Path& folder, const Options& options = {});
 
 }  // namespace linsparse::files

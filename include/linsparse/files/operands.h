@@ -11,7 +11,7 @@
 
 namespace linsparse::files {
 
-/// The five tensors, in ATB's order.
+/// The operator's five input tensors, in ATB's order.
 struct Operands {
   Tensor x;
   Tensor weight;

@@ -1,4 +1,4 @@
-// What came of judging many recorded calls: the cases in a folder, or the operations in a dump.
+// The results of judging many recorded calls: the cases in a folder, or the operations in a dump.
 #pragma once
 
 #include <optional>
@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "linsparse/cases.h"
 #include "linsparse/compare.h"
 #include "linsparse/files/tensor.h"
 #include "linsparse/identify.h"
@@ -14,11 +15,21 @@ namespace linsparse::files {
 
 enum class Outcome {
   passed,
-  failed,  ///< Outside the tolerance, or a backend left no usable output.
+  failed,  ///< Outside the tolerance, without a usable output, or with the wrong weights.
   error,   ///< The call could not be read or rerun.
 };
 
 std::string_view name(Outcome outcome);
+
+/// Where in a checkpoint the weights of a dumped operation are found.
+struct WeightSource {
+  int expected_rank = 0;    ///< The rank that the operation ran on.
+  std::optional<int> rank;  ///< The rank that has this weight; none if no layer has it.
+  std::string layer;
+  std::vector<std::string> differing;  ///< That layer's "deq_scale" or "quant_bias", if not equal.
+
+  bool passed() const { return rank == expected_rank && differing.empty(); }
+};
 
 /// One call. Its strings are safe to print.
 struct Result {
@@ -27,6 +38,7 @@ struct Result {
   std::string problem;  ///< Why there is no comparison.
   std::optional<Comparison> comparison;
   Verdict verdict;  ///< Without outputs if the call gives integers, which no numerics change.
+  std::optional<WeightSource> weights;  ///< Only from `replay_against`, for a linear operation.
 };
 
 /// An operation of a dump that was not rerun. Its strings are safe to print.
@@ -47,8 +59,6 @@ struct Results {
   Index count(Outcome outcome) const;
   /// Whether every call passed. It says nothing of what was skipped.
   bool passed() const { return count(Outcome::passed) == static_cast<Index>(calls.size()); }
-  /// The calls whose output could not be used.
-  Index without_evidence() const;
 };
 
 /// A line for each call and for each kind of skipped operation, the first few failures in full, the
@@ -58,6 +68,7 @@ std::string report(const Results& results);
 // The same as JSON, with the fields of docs/testing.md and docs/devices.md.
 std::string to_json(const Comparison& comparison);
 std::string to_json(const Verdict& verdict);
+std::string to_json(const Finding& finding);
 std::string to_json(const Results& results);
 
 }  // namespace linsparse::files

@@ -21,6 +21,7 @@ struct RawLayout {
 
 /// Reads `FILE.npy`, `FILE.safetensors:NAME`, a dump's `FILE.bin`, or a raw `FILE.bin` or
 /// `FILE.dat` with an optional `:TYPE` and `:SHAPE`, as in `x.bin:16x320` or `scale.dat:float32`.
+/// `:transposed` and `:nz` state that a matrix is stored in that layout; it is returned row-major.
 /// A large file is mapped, and must not shrink or be written over while the tensor lives. Saving
 /// under its name is safe, because that makes a new file.
 Tensor load_tensor(const std::string& argument, const RawLayout& raw = {});

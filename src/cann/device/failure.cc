@@ -5,7 +5,7 @@
 #include <new>
 
 #include "atb/types.h"
-#include "linsparse/printable.h"
+#include "support/printable.h"
 
 namespace linsparse::cann {
 namespace {

@@ -1,7 +1,7 @@
 #include "cann/operations/graph_node.h"
 
 #include "cann/operations/lifetimes.h"
-#include "linsparse/printable.h"
+#include "support/printable.h"
 
 namespace linsparse::cann {
 namespace {

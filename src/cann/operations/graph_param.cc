@@ -4,7 +4,7 @@
 
 #include "atb/operation.h"
 #include "cann/device/failure.h"
-#include "linsparse/printable.h"
+#include "support/printable.h"
 
 namespace linsparse::cann {
 namespace {

@@ -5,7 +5,7 @@
 #include "checkpoint/convert/writer.h"
 #include "checkpoint/verify/runtimes.h"
 #include "checkpoint/verify/verify.h"
-#include "linsparse/printable.h"
+#include "support/printable.h"
 #include "support/text.h"
 
 namespace linsparse::files::checkpoint {

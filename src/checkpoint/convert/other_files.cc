@@ -8,8 +8,8 @@
 #include "checkpoint/open/listing.h"
 #include "io/system/folders.h"
 #include "io/system/input.h"
-#include "linsparse/printable.h"
 #include "support/interrupt.h"
+#include "support/printable.h"
 #include "support/scan.h"
 #include "support/text.h"
 
@@ -164,7 +164,7 @@ void copy_other_files(const OtherFiles& files, OutputDirectory& output,
   for (const std::string& name : files.folders) output.folder(name, files.modes.at(name));
   for (const auto& [name, target] : files.links) output.link(name, target);
   for (const std::string& name : files.copied) {
-    const Blob bytes = InputFile(files.source / name).bytes();
+    const Blob bytes = InputFile::verbatim(files.source / name);
     OutputFile copy(output.file(name), files.modes.at(name));
     for (Index offset = 0; offset < bytes.size(); offset += kPieceBytes) {
       check_interrupt();

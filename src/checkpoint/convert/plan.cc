@@ -7,7 +7,7 @@
 #include "io/system/folders.h"
 #include "linsparse/blocks.h"
 #include "linsparse/files/weights.h"
-#include "linsparse/printable.h"
+#include "support/printable.h"
 #include "support/text.h"
 
 namespace linsparse::files::checkpoint {

@@ -1,7 +1,7 @@
 #include "checkpoint/open/folder.h"
 
 #include "checkpoint/open/layers.h"
-#include "linsparse/printable.h"
+#include "support/printable.h"
 #include "support/text.h"
 
 namespace linsparse::files::checkpoint {

@@ -5,7 +5,7 @@
 
 #include "checkpoint/schema/layouts.h"
 #include "io/system/folders.h"
-#include "linsparse/printable.h"
+#include "support/printable.h"
 #include "support/scan.h"
 #include "support/text.h"
 

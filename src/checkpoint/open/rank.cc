@@ -6,7 +6,7 @@
 #include "checkpoint/schema/layouts.h"
 #include "io/system/input.h"
 #include "linsparse/interrupt.h"
-#include "linsparse/printable.h"
+#include "support/printable.h"
 #include "support/scan.h"
 #include "support/text.h"
 

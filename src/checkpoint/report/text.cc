@@ -5,7 +5,7 @@
 #include "checkpoint/schema/names.h"
 #include "io/formats/dtypes.h"
 #include "linsparse/files/checkpoint_reports.h"
-#include "linsparse/printable.h"
+#include "support/printable.h"
 #include "support/scan.h"
 #include "support/text.h"
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <iterator>
 
-#include "linsparse/printable.h"
 #include "support/names.h"
+#include "support/printable.h"
 
 namespace linsparse::files {
 

@@ -5,7 +5,7 @@
 #include <map>
 
 #include "io/formats/json_document.h"
-#include "linsparse/printable.h"
+#include "support/printable.h"
 #include "support/text.h"
 
 namespace linsparse::files::checkpoint {

@@ -7,8 +7,8 @@
 #include "checkpoint/verify/side_files.h"
 #include "io/formats/dtypes.h"
 #include "linsparse/matrix.h"
-#include "linsparse/printable.h"
 #include "support/arithmetic.h"
+#include "support/printable.h"
 #include "support/text.h"
 
 namespace linsparse::files::checkpoint {

@@ -1,6 +1,6 @@
 // The description's labels, against the tensors.
 #include "checkpoint/verify/checks.h"
-#include "linsparse/printable.h"
+#include "support/printable.h"
 #include "support/text.h"
 
 namespace linsparse::files::checkpoint {

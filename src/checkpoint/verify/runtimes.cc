@@ -3,7 +3,7 @@
 #include "format/checks.h"
 #include "io/formats/dtypes.h"
 #include "linsparse/blocks.h"
-#include "linsparse/printable.h"
+#include "support/printable.h"
 #include "support/text.h"
 
 namespace linsparse::files::checkpoint {

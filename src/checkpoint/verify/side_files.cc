@@ -4,7 +4,7 @@
 
 #include "io/system/folders.h"
 #include "io/system/input.h"
-#include "linsparse/printable.h"
+#include "support/printable.h"
 #include "support/text.h"
 
 namespace linsparse::files::checkpoint {
@@ -57,8 +57,8 @@ std::string with_unix_line_ends(std::string_view text) {
 
 /// None if the files say the same; else where they first differ, if that can be told.
 std::optional<std::string> difference(const Path& path, const Path& other_path) {
-  const Blob ours = InputFile(path).bytes();
-  const Blob theirs = InputFile(other_path).bytes();
+  const Blob ours = InputFile::verbatim(path);
+  const Blob theirs = InputFile::verbatim(other_path);
   if (ours.chars() == theirs.chars()) return {};
   if (path.extension() == ".json") {
     const std::vector<JsonDifference> found = differences(

@@ -2,7 +2,7 @@
 
 #include "checkpoint/verify/compare.h"
 #include "checkpoint/verify/runtimes.h"
-#include "linsparse/printable.h"
+#include "support/printable.h"
 #include "support/text.h"
 
 namespace linsparse::files::checkpoint {

@@ -4,7 +4,7 @@
 #include <array>
 #include <cstring>
 
-#include "linsparse/printable.h"
+#include "support/printable.h"
 #include "support/scan.h"
 #include "support/text.h"
 

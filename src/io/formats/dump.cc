@@ -5,10 +5,11 @@
 #include <optional>
 
 #include "io/formats/dtypes.h"
+#include "io/formats/reorder.h"
 #include "io/system/input.h"
-#include "linsparse/printable.h"
 #include "support/arithmetic.h"
-#include "support/copy.h"
+#include "support/matrix_layout.h"
+#include "support/printable.h"
 #include "support/scan.h"
 #include "support/text.h"
 
@@ -16,8 +17,6 @@ namespace linsparse::files {
 namespace {
 
 constexpr std::string_view kNzFormat = "29";
-constexpr Index kNzCols = 32;
-constexpr Index kNzRows = 16;
 
 struct DumpHeader {
   std::map<std::string_view, std::string_view> fields;
@@ -48,23 +47,7 @@ DumpHeader read_dump_header(const Blob& file) {
 }  // namespace
 
 Shape nz_shape(Index rows, Index cols) {
-  return {1, ceil_div(cols, kNzCols), ceil_div(rows, kNzRows) * kNzRows, kNzCols};
-}
-
-Tensor from_nz(const Tensor& stored, const Shape& shape) {
-  const Index rows = shape[shape.size() - 2];
-  const Index cols = shape.back();
-  const Index band_size = nz_shape(rows, cols)[2] * kNzCols;
-  const std::int8_t* band = stored.values<std::int8_t>("weight").data();
-  std::vector<std::int8_t> values(byte_count(Dtype::int8, shape, stored.file()));
-  for (Index start = 0; start < static_cast<Index>(values.size()); start += rows * cols) {
-    for (Index col = 0; col < cols; col += kNzCols, band += band_size) {
-      const Index width = std::min(kNzCols, cols - col);
-      copy_matrix(Int8View(band, rows, width, kNzCols, 1),
-                  MatrixView<std::int8_t>(&values[start + col], rows, width, cols, 1));
-    }
-  }
-  return {Dtype::int8, shape, Blob::adopt(std::move(values)), stored.file()};
+  return {1, ceil_div(cols, nz_band_cols(1)), round_up(rows, kNzRows), nz_band_cols(1)};
 }
 
 Tensor DumpFile::holding(const Blob& bytes, const std::string& file) const {
@@ -80,7 +63,16 @@ Tensor DumpFile::holding(const Blob& bytes, const std::string& file) const {
             "found NZ (format={}), in which shape {} takes {} bytes, but there are {}", kNzFormat,
             to_string(shape), size, bytes.size());
   }
-  return from_nz({dtype, padded, bytes, file}, shape);
+  const Index matrices = padded.front();
+  std::vector<std::int8_t> values;
+  for (Index i = 0; i < matrices && bytes.size() > 0; ++i) {
+    const Index size = bytes.size() / matrices;
+    const Tensor matrix = from_layout({dtype, {size}, bytes.slice(i * size, size), file},
+                                      {shape.end() - 2, shape.end()}, {false, /*nz=*/true});
+    const Span<const std::int8_t> part = matrix.values<std::int8_t>();
+    values.insert(values.end(), part.begin(), part.end());
+  }
+  return {dtype, shape, Blob::adopt(std::move(values)), file};
 }
 
 bool is_dump(const Blob& file) {

@@ -40,7 +40,5 @@ DumpFile read_dump(const Path& path);
 
 /// How the device's NZ layout stores an int8 matrix: in bands of 32 columns, padded to 16 rows.
 Shape nz_shape(Index rows, Index cols);
-/// The row-major matrix, or batch of them, of this shape. `stored` has the bytes for it.
-Tensor from_nz(const Tensor& stored, const Shape& shape);
 
 }  // namespace linsparse::files

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "io/system/input.h"
-#include "linsparse/printable.h"
+#include "support/printable.h"
 #include "support/scan.h"
 #include "support/text.h"
 

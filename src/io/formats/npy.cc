@@ -7,8 +7,8 @@
 #include "io/formats/reorder.h"
 #include "io/system/input.h"
 #include "linsparse/files/tensor_files.h"
-#include "linsparse/printable.h"
 #include "support/arithmetic.h"
+#include "support/printable.h"
 #include "support/scan.h"
 #include "support/text.h"
 

@@ -6,6 +6,7 @@
 
 #include "io/formats/dtypes.h"
 #include "support/copy.h"
+#include "support/text.h"
 
 namespace linsparse::files {
 namespace {
@@ -31,7 +32,34 @@ std::uint16_t swap_bytes(std::uint16_t word) { return __builtin_bswap16(word); }
 std::uint32_t swap_bytes(std::uint32_t word) { return __builtin_bswap32(word); }
 std::uint64_t swap_bytes(std::uint64_t word) { return __builtin_bswap64(word); }
 
+template <class Word>
+std::optional<Blob> row_major_words(const Tensor& stored, Index rows, Index cols,
+                                    MatrixLayout layout) {
+  const Span<const Word> words(reinterpret_cast<const Word*>(stored.bytes().data()), stored.size());
+  auto values = to_row_major(words, rows, cols, layout);
+  return values ? std::optional(Blob::adopt(*std::move(values))) : std::nullopt;
+}
+
 }  // namespace
+
+Tensor from_layout(const Tensor& stored, const Shape& shape, MatrixLayout layout) {
+  const int bits = item_bits(stored.dtype());
+  const auto reorder = bits == 8    ? row_major_words<std::uint8_t>
+                       : bits == 16 ? row_major_words<std::uint16_t>
+                       : bits == 32 ? row_major_words<std::uint32_t>
+                                    : nullptr;
+  const Index size = byte_count(Dtype::int8, shape, stored.file());
+  std::optional<Blob> bytes;
+  if (reorder != nullptr && shape.size() >= 2 && size > 0) {
+    bytes = reorder(stored, size / shape.back(), shape.back(), layout);
+  }
+  if (!bytes) {
+    fail_at({stored.file()}, Status::invalid_tensor_size,
+            "its {} values of {} do not make a matrix of shape {} that is {}", stored.size(),
+            name(stored.dtype()), to_string(shape), layout.name());
+  }
+  return {stored.dtype(), shape, *bytes, stored.file()};
+}
 
 Tensor from_column_major(const Tensor& stored) {
   Shape sizes;

@@ -7,8 +7,8 @@
 #include "io/formats/dtypes.h"
 #include "io/formats/json_document.h"
 #include "io/system/input.h"
-#include "linsparse/printable.h"
 #include "support/arithmetic.h"
+#include "support/printable.h"
 #include "support/scan.h"
 #include "support/text.h"
 
@@ -86,10 +86,6 @@ void check_tiling(const Safetensors::Entries& entries, Index start, Index end, c
 Safetensors::Safetensors(const Path& path) : Safetensors(InputFile(path).bytes(), path) {}
 
 Safetensors::Safetensors(Blob file, Path path) : file_(std::move(file)), path_(std::move(path)) {
-  if (starts_with(file_.chars(), "version https://git-lfs")) {
-    fail_at({path_}, Status::invalid_file,
-            "is a Git LFS pointer, not the weights; run `git lfs pull`");
-  }
   if (file_.size() < kSafetensorsLengthBytes) {
     fail_at({path_}, Status::invalid_file, "expected a safetensors file, found only {} bytes",
             file_.size());

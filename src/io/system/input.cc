@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "io/system/temporary.h"
+#include "support/scan.h"
 #include "support/text.h"
 
 namespace linsparse::files {
@@ -42,7 +43,13 @@ Blob read_whole(const Descriptor& descriptor, Index size, const Path& name) {
 
 }  // namespace
 
-InputFile::InputFile(const Path& path) : name_(path) {
+InputFile::InputFile(const Path& path) : name_(path), bytes_(verbatim(path)) {
+  if (starts_with(bytes_.chars(), "version https://git-lfs")) {
+    fail_at({path}, Status::invalid_file, "is a Git LFS pointer, not the file; run `git lfs pull`");
+  }
+}
+
+Blob InputFile::verbatim(const Path& path) {
   // Checked before opening, which can act on a device, and after, in case the path has changed.
   struct stat status {};
   if (stat(path.c_str(), &status) != 0) fail_system(path, "open");
@@ -56,14 +63,12 @@ InputFile::InputFile(const Path& path) : name_(path) {
   }
 
   const Index size = status.st_size;
-  if (size <= kLargestCopied) {
-    bytes_ = read_whole(descriptor, size, path);
-    return;
-  }
+  if (size <= kLargestCopied) return read_whole(descriptor, size, path);
   void* const data = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor.get(), 0);
   if (data == MAP_FAILED) fail_system(path, "map into memory");
-  bytes_ = Blob(std::shared_ptr<void>(data, [size](void* map) { munmap(map, size); }), data, size);
-  bytes_.mapped_ = true;
+  Blob bytes(std::shared_ptr<void>(data, [size](void* map) { munmap(map, size); }), data, size);
+  bytes.mapped_ = true;
+  return bytes;
 }
 
 bool is_tracked_input(const Path& path) {

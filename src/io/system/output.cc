@@ -18,8 +18,8 @@
 #include "io/system/folders.h"
 #include "io/system/input.h"
 #include "io/system/stream.h"
-#include "linsparse/printable.h"
 #include "support/interrupt.h"
+#include "support/printable.h"
 #include "support/scan.h"
 #include "support/text.h"
 
@@ -203,10 +203,6 @@ void OutputDirectory::make_folder(const Path& folder, Permissions most) {
   const Uninterrupted guard;
   if (mkdir(folder.c_str(), mode | S_IRWXU) == 0) {
     temporaries_.emplace_front(folder);  // So that contents are destroyed before their folder.
-    if ((mode & S_IRWXU) != S_IRWXU) {
-      narrowed_at_commit_.emplace_back(folder.lexically_relative(staging_),
-                                       fs::perms::owner_all & ~*most);
-    }
   } else if (errno != EEXIST) {
     fail_system(name_, "make the folder");
   }
@@ -234,14 +230,12 @@ Path OutputDirectory::file(const Path& relative) {
 void OutputDirectory::folder(const Path& relative, Permissions most) {
   const std::lock_guard lock(mutex_);
   const Path path = prepare(relative);
-  if (may_exist(path) && most) {
-    std::error_code error;
-    fs::permissions(path, ~(*most | fs::perms::owner_all) & fs::perms::all,
-                    fs::perm_options::remove, error);
-    if (error) fail_system(name_ / relative, "set permissions", error.value());
-    narrowed_at_commit_.emplace_back(relative, fs::perms::owner_all & ~*most);
-  }
   make_folder(path, most ? most : most_);
+  if (!most) return;
+  std::error_code error;  // A file in it may have made it earlier, with more permissions.
+  fs::permissions(path, fs::perms::all & ~(*most | fs::perms::owner_all), fs::perm_options::remove,
+                  error);
+  if (error) fail_system(name_ / relative, "set permissions", error.value());
 }
 
 void OutputDirectory::link(const Path& relative, const Path& target) {
@@ -275,10 +269,6 @@ void OutputDirectory::commit() {
   }
   rmdir(hidden_.c_str());
   for (Temporary& temporary : temporaries_) temporary.keep();
-  for (auto folder = narrowed_at_commit_.rbegin(); folder != narrowed_at_commit_.rend(); ++folder) {
-    std::error_code ignored;  // Only the owner's own rights are left to take away.
-    fs::permissions(target_ / folder->first, folder->second, fs::perm_options::remove, ignored);
-  }
 }
 
 }  // namespace linsparse::files

@@ -7,8 +7,6 @@
 #include <mutex>
 #include <optional>
 #include <string_view>
-#include <utility>
-#include <vector>
 
 #include "io/system/posix.h"
 #include "io/system/temporary.h"
@@ -16,8 +14,8 @@
 
 namespace linsparse::files {
 
-/// The most that an output may allow, even while it is partial: a new one gets these, less the
-/// umask. With none, a new output gets the usual ones, and a replaced file keeps its own.
+/// An output never allows more than these, less the umask, even while it is unfinished. With none,
+/// a new output gets the usual ones, and a replaced file keeps its own.
 using Permissions = std::optional<std::filesystem::perms>;
 
 /// Replaces a regular file, following links, but never an input (see `track_files`). A pipe, a
@@ -56,7 +54,7 @@ void write_file(const Path& path, std::string_view characters, Permissions most 
 class OutputDirectory {
  public:
   /// Throws at once if `path` is anything but an empty folder, which keeps its own permissions.
-  /// Until the commit, the owner may write to every folder, whatever `most` says.
+  /// The owner can always use the new folders, whatever `most` says.
   explicit OutputDirectory(const Path& path, Permissions most = {});
   ~OutputDirectory();
 
@@ -80,7 +78,6 @@ class OutputDirectory {
   Permissions most_;
   std::mutex mutex_;
   std::list<Temporary> temporaries_;
-  std::vector<std::pair<Path, std::filesystem::perms>> narrowed_at_commit_;
 };
 
 }  // namespace linsparse::files

@@ -12,16 +12,11 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 from linsparse import files, reference, testing
 from linsparse._core import (
     Checkpoint,
-    Conversion,
-    Diagnostic,
     HalfLayer,
-    Inspection,
     Layer,
-    LayerInfo,
     Numerics,
     Status,
     UnshardedModel,
-    Verification,
     accumulate,
     available_kernels,
     compress,
@@ -37,18 +32,17 @@ from linsparse._core import (
 )
 from linsparse._core import version as _version
 from linsparse._error import Error
+from linsparse._report import Conversion, Inspection, Verification
 
 __version__ = _version()
 
 __all__ = [
     "Checkpoint",
     "Conversion",
-    "Diagnostic",
     "Error",
     "HalfLayer",
     "Inspection",
     "Layer",
-    "LayerInfo",
     "Numerics",
     "Status",
     "UnshardedModel",

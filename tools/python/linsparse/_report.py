@@ -7,6 +7,8 @@ from typing import Any
 class Fields(dict[str, Any]):
     """A JSON object whose keys are also attributes. If it has `passed`, that is its truth value."""
 
+    _text: str | None = None
+
     def __getattr__(self, name: str) -> Any:
         try:
             return self[name]
@@ -18,6 +20,9 @@ class Fields(dict[str, Any]):
 
     def __bool__(self) -> bool:
         return bool(self.get("passed", len(self)))
+
+    def __str__(self) -> str:
+        return self._text or super().__repr__()
 
 
 class Report(Fields):
@@ -32,9 +37,35 @@ class Report(Fields):
         """The report as the command prints it in JSON."""
         return self._json_text
 
-    def __str__(self) -> str:
-        return self._text
-
     def __repr__(self) -> str:
-        first_line = self._text.partition("\n")[0]
+        first_line = str(self).partition("\n")[0]
         return f"<{type(self).__name__}: {first_line}>"
+
+
+class Comparison(Report):
+    """Where two arrays differ. It is true if they agree within the tolerance."""
+
+
+class Finding(Report):
+    """How a backend did on one case: `passed`, `comparison`, `verdict` and `edited_inputs`."""
+
+
+class Results(Report):
+    """How a folder of cases, or a dump, did. It is true if every call passed."""
+
+    @property
+    def calls(self) -> list[Fields]:
+        """One entry for each case or operation. JSON has them as `results`."""
+        return list(self["results"])
+
+
+class Inspection(Report):
+    """What a checkpoint is, and what loads it."""
+
+
+class Verification(Report):
+    """A checkpoint's faults and notes. It is true if there is no fault."""
+
+
+class Conversion(Report):
+    """What `Checkpoint.compress` or `decompress` wrote, and what it left out."""

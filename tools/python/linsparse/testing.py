@@ -15,14 +15,8 @@ from typing import TYPE_CHECKING
 
 from linsparse._core import (
     Case,
-    Comparison,
-    Finding,
-    Mismatch,
     Numerics,
     Operation,
-    Result,
-    Results,
-    Skipped,
     Verdict,
     case_names,
     check_cases,
@@ -37,6 +31,7 @@ from linsparse._core import (
     write_cases,
     write_probe,
 )
+from linsparse._report import Comparison, Finding, Results
 
 if TYPE_CHECKING:
     from linsparse._core import Array
@@ -45,11 +40,8 @@ __all__ = [
     "Case",
     "Comparison",
     "Finding",
-    "Mismatch",
     "Operation",
-    "Result",
     "Results",
-    "Skipped",
     "Verdict",
     "assert_matches",
     "backend_suite",

@@ -7,8 +7,12 @@ import tracemalloc
 import numpy as np
 import pytest
 from harness import assert_same
+from problems import make_problem, problem
 
 import linsparse
+from linsparse import testing
+
+__all__ = ["make_problem", "problem"]
 
 torch = pytest.importorskip("torch", reason="torch is not installed")
 
@@ -144,3 +148,33 @@ def test_no_copy_is_made(make_problem):
 def test_wrong_tensor_is_named(problem, tensors, spoil, fault):
     with pytest.raises(linsparse.Error, match=f"^x: .*{fault}"):
         problem.run(x=spoil(tensors["x"]))
+
+
+def test_torch_tensors_are_compared_and_checked():
+    case = testing.make_case("ragged_edges")
+    actual = torch.from_numpy(case.expected())
+    assert case.check(actual)
+    assert not testing.compare(-actual, case.expected())
+
+
+def test_a_lazily_negated_tensor_is_read_with_its_sign(problem, tensors):
+    x = tensors["x"].clamp(min=-127)
+    lazy = (-x)._neg_view()
+    assert lazy.is_neg()
+    assert_tensor(problem.run(x=lazy), problem.run(x=x.numpy()))
+    assert_same(problem.run(bias=(-tensors["bias"])._neg_view()), problem.output)
+    out = torch.zeros(problem.dense.shape, dtype=torch.int8)._neg_view()
+    with pytest.raises(linsparse.Error, match="lazily negated"):
+        linsparse.decompress(problem.weight, problem.index, *problem.dense.shape, out=out)
+
+
+def test_a_lazily_conjugated_tensor_is_saved_with_its_sign(tmp_path):
+    lazy = torch.tensor([1 + 2j, 3 - 4j]).conj()
+    linsparse.files.save_safetensors(tmp_path / "a.safetensors", {"z": lazy, "y": lazy.imag})
+    saved = linsparse.files.load_safetensors(tmp_path / "a.safetensors")
+    assert (saved["z"].tolist(), saved["y"].tolist()) == ([1 - 2j, 3 + 4j], [-2, 4])
+
+
+def test_a_case_s_scales_can_become_a_tensor():
+    words = testing.make_case("scale_bits").deq_scale
+    assert_tensor(torch.from_numpy(words), words)
