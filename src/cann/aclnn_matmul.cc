@@ -119,8 +119,11 @@ Operand Argument::dense() const {
              "it into contiguous memory",
              name, to_string(shape), to_string(strides)));
   }
-  const char* const first = data ? static_cast<const char*>(data) + offset * element_size : nullptr;
-  return {name, first, {0, count * element_size}, Access::read};
+  if (offset * element_size % kTensorAlignment != 0) {
+    mistake(text("{} is not 32-byte aligned: its offset is {} bytes. Use a multiple of 32", name,
+                 offset * element_size));
+  }
+  return {name, data, {offset * element_size, count * element_size}, Access::read};
 }
 
 struct Product {

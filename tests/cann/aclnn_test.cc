@@ -165,6 +165,8 @@ TEST_F(Aclnn, ReportsWhatACardWouldMisread) {
   EXPECT_REPORT(with(x, view_of(data(0), ACL_INT8, {3, 320}, {INT64_MAX, 1})), 161002, "reach");
   EXPECT_REPORT(with(out, view_of(device_block(960), ACL_FLOAT16, {3, 160}, {80, 1})), 161002,
                 "its elements overlap");
+  EXPECT_REPORT(with(index, view_of(data(4), ACL_INT8, {32}, {1}, 8)), 161002, "32-byte aligned");
+  EXPECT_REPORT(with(index, view_of(data(4), ACL_INT8, {32}, {1}, 128)), 161002, "too small");
   info[1] = 4;
   EXPECT_REPORT(plan(), 161002, "tilings 8 and 4");
 }

@@ -5,8 +5,6 @@
 namespace linsparse::cann {
 namespace {
 
-constexpr Index kTensorAlignment = 32;
-
 void check_on_device(const Operand& operand, const Block* block, int device) {
   constexpr std::string_view kCure =
       "Allocate it with aclrtMalloc, and move data there and back with aclrtMemcpy";

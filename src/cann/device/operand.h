@@ -10,6 +10,8 @@
 
 namespace linsparse::cann {
 
+constexpr Index kTensorAlignment = 32;
+
 enum class Access {
   read,
   write,
