@@ -8,8 +8,8 @@ not linsparse. The compressed operator needs CANN 9.0.0, a torch_npu from March 
 torch 2.3 or later for uint64. Without it, the script says so and multiplies the dense weights with
 npu_quant_matmul, which we expect to round alike.
 
-It calls the card as vllm-ascend does, and has only been run against a mock of torch_npu. torch_npu's
-kernel is built with other flags than ATB's, so what it does past 65504 may not hold for MindIE.
+It calls the card as vllm-ascend does, and has only been run against a mock of torch_npu.
+torch_npu's kernel is built with other flags than ATB's, so ATB may overflow float16 differently.
 """
 
 import argparse

@@ -3,25 +3,10 @@
 import numpy as np
 import pytest
 import torch
+from problems import make_problem  # noqa: F401
 
 import linsparse
 from linsparse import torch_npu
-
-
-class Problem:
-    """Seeded operands, and the reference's output for them."""
-
-    def __init__(self, n, k):
-        random = np.random.default_rng([n, k])
-        self.x = random.integers(-128, 128, (6, k), dtype=np.int8)
-        self.dense = random.normal(0, 2.4, (n, k)).round().astype(np.int8)
-        self.weight, self.index = linsparse.compress(self.dense)
-        self.bias = random.integers(-9999, 9999, n, dtype=np.int32)
-        self.deq_scale = linsparse.make_deq_scale(random.random(n, dtype=np.float32) / 100)
-        self.output = self.run()
-
-    def run(self, **options):
-        return linsparse.reference.linear(self.x, self.dense, self.bias, self.deq_scale, **options)
 
 
 def parameter(array):
@@ -36,13 +21,13 @@ def same_bits(actual, expected):
 
 
 @pytest.fixture
-def layer():
-    return Problem(128, 320)
+def layer(make_problem):  # noqa: F811
+    return make_problem(6, 128, 320)
 
 
 @pytest.fixture
-def ragged():
-    return Problem(150, 300)
+def ragged(make_problem):  # noqa: F811
+    return make_problem(6, 150, 300)
 
 
 def compressed_arguments(layer):
@@ -102,6 +87,11 @@ def test_quantize_agrees_with_the_reference_on_every_float16():
     tensors = map(parameter, (x, reciprocal, offset.astype(np.float16)))
     actual = torch_npu.npu_quantize(*tensors, torch.qint8, -1, False)
     assert same_bits(actual, linsparse.reference.quantize(x, scale, offset, runtime="vllm"))
+
+
+def test_torch_takes_the_words_that_numpy_gets():
+    words = torch.from_numpy(linsparse.make_deq_scale(np.ones(2, np.float32)))
+    assert words.tolist() == [0x3F800000] * 2
 
 
 def test_format_cast_copies():

@@ -43,9 +43,7 @@ PyArrayT make_words(const PyMultiplier& multiplier, const PyInt& shift) {
   });
   nb::object result = to_array(std::move(words), input.shape());
   // Checkpoints hold int64, and torch can do little with uint64.
-  if (input.framework() == Framework::torch) return to_torch(result.attr("view")("int64"));
-  // NumPy takes the buffer for its `ulonglong`, which `torch.from_numpy` refuses.
-  return result.attr("view")("uint64");
+  return input.framework() == Framework::torch ? to_torch(result.attr("view")("int64")) : result;
 }
 
 PyArrayT read_multipliers(const PyArrayT& deq_scale) {
