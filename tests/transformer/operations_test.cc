@@ -125,7 +125,7 @@ class Attend : public testing::Test {
   static constexpr Index kTokens = 70, kHeads = 4, kKvHeads = 2, kWidth = 22;
 
   Attention causal() const {
-    return {heads_of(q_, kHeads), heads_of(k_, kKvHeads), heads_of(v_, kKvHeads), {}, true, 0.4F};
+    return {heads_of(q, kHeads), heads_of(k, kKvHeads), heads_of(v, kKvHeads), {}, true, 0.4F};
   }
 
   static HalfMatrix run(const Attention& attention) {
@@ -134,9 +134,9 @@ class Attend : public testing::Test {
     return y;
   }
 
-  HalfMatrix q_ = random_halves(kTokens, kHeads* kWidth, 1);
-  HalfMatrix k_ = random_halves(kTokens, kKvHeads* kWidth, 2);
-  HalfMatrix v_ = random_halves(kTokens, kKvHeads* kWidth, 3);
+  HalfMatrix q = random_halves(kTokens, kHeads* kWidth, 1);
+  HalfMatrix k = random_halves(kTokens, kKvHeads* kWidth, 2);
+  HalfMatrix v = random_halves(kTokens, kKvHeads* kWidth, 3);
 };
 
 TEST_F(Attend, IsTheSoftmaxOfEarlierKeys) {
@@ -145,10 +145,10 @@ TEST_F(Attend, IsTheSoftmaxOfEarlierKeys) {
     const auto part = [](const HalfMatrix& x, Index i) {
       return wide(x.middleCols(i * kWidth, kWidth));
     };
-    const Doubles scores = part(q_, head).lazyProduct(part(k_, head / 2).transpose());
+    const Doubles scores = part(q, head).lazyProduct(part(k, head / 2).transpose());
     const Doubles weights = (0.4 * scores).array().exp().matrix().triangularView<Eigen::Lower>();
     expected.middleCols(head * kWidth, kWidth) =
-        weights.lazyProduct(part(v_, head / 2)).array().colwise() / weights.rowwise().sum().array();
+        weights.lazyProduct(part(v, head / 2)).array().colwise() / weights.rowwise().sum().array();
   }
   expect_everywhere(expected, 2e-4, 0xCD9A3EAF, [&](HalfMatrix& y, const Options& options) {
     attend(causal(), heads_of(y, kHeads), options);
@@ -173,7 +173,7 @@ TEST_F(Attend, HiddenKeysChangeNoBit) {
 }
 
 TEST_F(Attend, AnInfiniteKeyGivesNanToThoseThatSeeIt) {
-  k_(40, 3) = std::numeric_limits<Half>::infinity();
+  k(40, 3) = std::numeric_limits<Half>::infinity();
   const HalfMatrix y = run(causal());
   EXPECT_TRUE(is_finite(y.topRows(40)));
   EXPECT_FALSE(is_finite(y.bottomRows(30)));
