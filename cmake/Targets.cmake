@@ -1,6 +1,9 @@
+set(LINSPARSE_CXX_STANDARD 17 CACHE STRING "With 20, fmt checks our format strings as they compile")
+
 # Settings shared by every target of this project, and by none of a consumer's.
 function(linsparse_configure_target target)
-  set_target_properties(${target} PROPERTIES CXX_STANDARD 17 CXX_EXTENSIONS OFF)
+  set_target_properties(${target} PROPERTIES
+    CXX_STANDARD ${LINSPARSE_CXX_STANDARD} CXX_EXTENSIONS OFF)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:linsparse_fmt>)
   target_compile_options(${target} PRIVATE

@@ -27,11 +27,10 @@ std::set<std::string> case_subfolders(const Path& folder) {
 Tensor read_actual(const Path& folder, const Shape& shape) {
   const Path npy = folder / "actual.npy";
   const Path raw = folder / "actual.bin";
-  if (may_exist(npy) == may_exist(raw)) {
-    fail(Status::invalid_file, may_exist(npy)
-                                   ? "both actual.npy and actual.bin are there: remove the older"
-                                   : "actual.npy is missing");
+  if (may_exist(npy) && may_exist(raw)) {
+    fail(Status::invalid_file, "both actual.npy and actual.bin are there: remove the older");
   }
+  if (!may_exist(npy) && !may_exist(raw)) fail(Status::invalid_file, "actual.npy is missing");
   return may_exist(raw) ? load_output(raw, Dtype::float16, shape) : read_npy(npy);
 }
 

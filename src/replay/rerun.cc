@@ -80,7 +80,7 @@ Operands linear_sparse_call(const Operation& operation, const Parameters& given)
 }
 
 /// The `[n, k]` matrix that a Linear operation's weight stands for.
-Tensor plain_weight(Tensor weight, bool rows_are_n, Index n, Index k) {
+Tensor plain_weight(const Tensor& weight, bool rows_are_n, Index n, Index k) {
   const Index rows = rows_are_n ? n : k;
   const Index cols = rows_are_n ? k : n;
   if (weight.shape() == nz_shape(rows, cols)) {

@@ -50,7 +50,7 @@ std::string printable(std::string_view untrusted) {
       shown += text("\\x{:02x}", static_cast<unsigned char>(untrusted[0]));
     } else if (steers_display(code)) {
       // JSON leaves only these unescaped, so `json_text` relies on the spelling being JSON's.
-      shown += text(code < 0x20 ? "\\x{:02x}" : "\\u{:04x}", code);
+      shown += code < 0x20 ? text("\\x{:02x}", code) : text("\\u{:04x}", code);
     } else {
       shown += untrusted.substr(0, length);
     }

@@ -72,6 +72,22 @@ TEST_F(Output, LinksAreKeptOrRemovedButNeverFollowed) {
   EXPECT_EQ(std::filesystem::read_symlink(folder / "new/dangling"), "../gone");
 }
 
+TEST_F(Output, AFolderThatWasTakenMeanwhileIsLeftAlone) {
+  std::filesystem::create_directory(folder / "was-empty");
+  for (const char* name : {"was-missing", "was-empty"}) {
+    {
+      files::OutputDirectory output(folder / name);
+      files::write_file(output.file("ours"), "");
+      std::filesystem::create_directory(folder / name);
+      files::write_file(folder / name / "theirs", "");
+      EXPECT_REFUSED(output.commit(), invalid_file, "not empty");
+    }
+    ASSERT_EQ(files::read_folder(folder / name).size(), 1U);
+    EXPECT_TRUE(files::may_exist(folder / name / "theirs"));
+  }
+  EXPECT_EQ(files::read_folder(folder).size(), 2U);
+}
+
 TEST_F(Output, ListingAndContainment) {
   for (const char* name : {"b", "a", "ab"}) files::write_file(folder / name, "");
   std::filesystem::create_directory_symlink(".", folder / "self");

@@ -121,3 +121,9 @@ def test_a_dump_without_weights_does_not_pass(cli, checkpoint, tmp_path):
 def test_parameters_that_are_a_git_lfs_pointer(cli, write, tmp_path):
     (write(0, 0) / "op_param.json").write_text("version https://git-lfs.github.com/spec/v1\n")
     assert "op_param.json: is a Git LFS pointer" in cli.refuses("replay", tmp_path)
+
+
+def test_a_checkpoint_without_int8_layers_is_refused(cli, write, tmp_path):
+    dump = write(0, 0)
+    floats = make_model(quant_type="W16A16S").write(tmp_path / "floats")
+    assert "has no int8 layers" in cli.refuses("replay", dump, "--checkpoint", floats)
