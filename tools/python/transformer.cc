@@ -134,9 +134,12 @@ PyArrayT run_delta_rule(const PyArrayT& queries, const PyArray& keys, const PyAr
   });
 }
 
-transformer::Linear to_linear(const nb::list& layers) {
+/// Each is a `Layer` or a `HalfLayer`.
+using Shards = std::vector<nb::object>;
+
+transformer::Linear to_linear(const Shards& layers) {
   transformer::Linear linear;
-  for (const nb::handle layer : layers) {
+  for (const nb::object& layer : layers) {
     if (nb::isinstance<Layer>(layer)) {
       linear.emplace_back(nb::cast<Layer>(layer));
     } else {
@@ -153,7 +156,7 @@ using NormArguments = std::tuple<PyArray, std::optional<PyArray>, double, PyStr>
 class DecoderLayer {
  public:
   /// Both lists are in the order of `transformer::DecoderLayer`'s members.
-  DecoderLayer(const std::vector<nb::list>& linears, const std::vector<NormArguments>& norms,
+  DecoderLayer(const std::vector<Shards>& linears, const std::vector<NormArguments>& norms,
                float attention_scale) {
     const auto norm = [&](std::size_t i) -> transformer::Norm {
       const auto& [weight, bias, epsilon, runtime] = norms.at(i);
@@ -222,7 +225,7 @@ void bind_transformer(nb::module_& module) {
   def("run_delta_rule", &run_delta_rule, "queries"_a, "keys"_a, "values"_a, "a"_a, "b"_a, "a_log"_a,
       "dt_bias"_a, "state"_a);
   nb::class_<DecoderLayer>(module, "DecoderLayer")
-      .def(nb::init<const std::vector<nb::list>&, const std::vector<NormArguments>&, float>(),
+      .def(nb::init<const std::vector<Shards>&, const std::vector<NormArguments>&, float>(),
            "linears"_a, "norms"_a, "attention_scale"_a)
       .def("run", &DecoderLayer::run, "x"_a, "cosines"_a, "sines"_a, "keys"_a, "values"_a,
            "mask"_a.none(), "threads"_a, "kernels"_a.none());
