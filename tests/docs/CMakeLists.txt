@@ -28,7 +28,7 @@ function(linsparse_test_page name page)
   endforeach()
 endfunction()
 
-linsparse_test_page(readme README.md)
+linsparse_test_page(readme README.md GTest::gmock_main)
 linsparse_test_page(api docs/api.md)
 linsparse_test_page(testing docs/testing.md GTest::gmock)
 if(LINSPARSE_BUILD_FILES)
