@@ -25,9 +25,9 @@ UnshardedModel::UnshardedModel(std::shared_ptr<const Folder> folder) : folder_(s
   Findings& findings = examination.findings;
   // If the runtime computes another model, then this one would be no reference for it.
   throw_if_any(findings.faults(Severity::miscomputed));
-  if (!folder_->is_mapped()) {
+  if (!folder_->has_family_map()) {
     fail_at({folder_->path}, Status::invalid_file, "cannot be seen as one model: {}",
-            folder_->why_unmapped);
+            folder_->why_no_family_map);
   }
   check_replicas(examination, {});
   for (const Rank& rank : folder_->ranks) {
@@ -65,8 +65,8 @@ std::vector<UnshardedModel::Columns> UnshardedModel::column_shares(const std::st
   // A tied head's weight is the embedding's, which MindIE may split along the hidden size.
   if (layer == kHead) return {{0, weight.shape[1]}};
   std::vector<Columns> shards;
-  for (const Part& part : weight.parts) {
-    if (part.row == 0) shards.push_back({part.col, part.source.cols});
+  for (const Piece& piece : weight.pieces) {
+    if (piece.row == 0) shards.push_back({piece.col, piece.source.cols});
   }
   return shards;
 }

@@ -1,12 +1,14 @@
 """config.json and the files beside it: what cannot run, and what gives other answers."""
 
 import json
+import shutil
 
 import pytest
 from checkpoints import edit, make_model, read_json
 
 SMALL = {"num_hidden_layers": 2, "hidden_size": 64, "intermediate_size": 64}
 LINEAR = {"rope_type": "linear", "factor": 2.0}
+POINTER = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 11422654\n"
 
 
 def with_settings(run, family, settings):
@@ -179,3 +181,12 @@ def test_other_lost_files_are_listed(run, source, mindie):
         (source / name).touch()
     assert run.faults(mindie, against=source) == []
     assert run.notes(mindie, against=source)["lost_file"] == names
+
+
+@pytest.mark.parametrize("file", ["config.json", "quant_model_description.json", "tokenizer.json"])
+def test_a_git_lfs_pointer_is_named(run, source, file):
+    sound = shutil.copytree(source, run.new_folder())
+    (source / file).write_text(POINTER)
+    assert "Git LFS" in run.fault_text(source)
+    assert "Git LFS" in run.refuses("compress", source)
+    assert {fault["checkpoint"] for fault in run.faults(sound, against=source)} == {str(source)}

@@ -72,6 +72,9 @@ REFUSALS = {
     "down_proj.input_scale": fill("mlp.down_proj.input_scale", 1e9),
     "down_proj.input_offset": fill("mlp.down_proj.input_offset", 128),
     "o_proj.input_offset": fill("self_attn.o_proj.input_offset", 0.5),
+    "layers.1.mlp.down_proj.weight": lambda m: m.description.update(
+        {"model.layers.1.mlp.down_proj.weight": "W16A16S"}
+    ),
     "up_proj.weight": lambda m: m.description.update({BLOCK + "mlp.up_proj.weight": "W8A16"}),
 }
 

@@ -312,3 +312,15 @@ def test_w16a16sc_has_the_keys_and_the_name_without_which_mindie_loses_a_bias(ru
     assert key in run.fault_text(folder)
     (folder / "part0-of-2" / DESCRIPTION).rename(folder / "part0-of-2" / OLD_DESCRIPTION)
     assert "must be named" in run.fault_text(folder)
+
+
+def test_norms_that_the_configs_family_lacks_are_a_fault(run, mindie):
+    configure(architectures=["Qwen2ForCausalLM"], attention_bias=False, head_dim=82)(mindie)
+    assert "transformer.h.0.attn.q_norm.weight: is unknown" in run.fault_text(mindie)
+
+
+def test_a_fault_that_decompressing_keeps_is_not_called_cured(run, mindie):
+    edit_parts(mindie, DESCRIPTION, lambda labels: labels.pop("transformer.h.1.mlp.c_proj.weight"))
+    run.decompress(mindie)
+    assert "has no label" in run.said
+    assert "cured" not in run.said

@@ -167,3 +167,20 @@ def test_pipeline_parallel_files_are_named_in_one_line(cli, vllm):
     for command in ("inspect", "verify"):
         (line,) = cli.refuses("checkpoint", command, vllm).splitlines()
         assert "pipeline" in line
+
+
+def test_a_rank_under_a_name_that_no_runtime_looks_for_is_missing(run, vllm):
+    (vllm / RANK).rename(vllm / "model-rank-01-part-0.safetensors")
+    assert run.codes(vllm) == {"missing_file", "stray_file"}
+
+
+def test_a_tokenizer_that_is_a_broken_link(run, vllm):
+    (vllm / "tokenizer.json").unlink()
+    (vllm / "tokenizer.json").symlink_to("gone")
+    assert run.places(vllm) == [("tokenizer.json", None, None)]
+
+
+def test_a_foreign_type_that_the_labels_refute_beside_an_unreadable_file(run, source):
+    edit(source / DESCRIPTION, lambda labels: labels.update(model_quant_type="W8A8_DYNAMIC"))
+    next(source.glob("*.safetensors")).write_bytes(b"")
+    assert run.inspect(source, status=2)["quant_type"] == "unknown"

@@ -18,23 +18,25 @@ void expect_type(const Folder& source, bool is_right, std::string_view expected)
           excerpt(source.type_name()), name(source.layout));
 }
 
-/// Makes every check but those that writing makes anyway. Throws for a fault as severe as `least`.
-Examination admit(const Folder& source, Severity least, const Options& options) {
+/// Makes every check but `scan`, whose work the writer does as it reads. Throws for a fault as
+/// severe as `mildest`.
+Examination check_source(const Folder& source, Severity mildest, const Options& options) {
   check_options(options);
   Examination examination = check_headers(source);
-  throw_if_any(examination.findings.faults(least));
+  throw_if_any(examination.findings.faults(mildest));
   if (source.ranks.front().layers.empty()) {
     fail_at({source.path}, Status::invalid_file, "has no quantised layer");
   }
   check_samples(examination, options);
   check_replicas(examination, options);
-  throw_if_any(examination.findings.faults(least));
+  throw_if_any(examination.findings.faults(mildest));
   return examination;
 }
 
-class Job {
+class ConversionRun {
  public:
-  Job(const Examination& source, const Plan& plan, const Path& target, const Options& options)
+  ConversionRun(const Examination& source, const Plan& plan, const Path& target,
+                const Options& options)
       : source_(source), plan_(plan), options_(options), result_(plan.changes) {
     result_.target = target;
     for (const Rank& rank : source.folder.ranks) {
@@ -43,8 +45,8 @@ class Job {
     }
   }
 
-  /// Refuses an output with a fault as severe as `least`.
-  Conversion write(Severity least, const Progress& progress) && {
+  /// Refuses an output with a fault as severe as `mildest`.
+  Conversion write(Severity mildest, const Progress& progress) && {
     const OtherFiles others = find_other_files(source_.folder.path, file_names(), result_.target);
     result_.left_out = others.left_out;
     for (const auto& link : others.links) result_.links.push_back({link.file, link.target});
@@ -67,7 +69,7 @@ class Job {
     for (const auto& [file, description] : plan_.descriptions) {
       write_file(output.file(file), description.to_json(), modes.made_from(source_descriptions_));
     }
-    check_output(open_folder(output.file(kConfigName).parent_path()), least);
+    check_output(open_folder(output.file(kConfigName).parent_path()), mildest);
     output.commit();
     return std::move(result_);
   }
@@ -94,20 +96,27 @@ class Job {
     result_.compressed_bytes += size;
   }
 
-  /// Its blocks, its floats and its replicas are sound by the way in which they were made.
-  void check_output(const Folder& staged, Severity least) {
+  /// Skips `scan` and `check_replicas`: the writer checked each block and float that it read, and
+  /// made all replicas from one source.
+  void check_output(const Folder& staged, Severity mildest) {
     Examination output = check_headers(staged);
     check_samples(output, options_);
     Findings& findings = output.findings;
-    if (const std::vector<Diagnostic> faults = findings.faults(least); !faults.empty()) {
+    if (const std::vector<Diagnostic> faults = findings.faults(mildest); !faults.empty()) {
       fail_at({result_.target}, Status::invalid_file,
               "was not written, since it would have this fault: {}", report(faults.front()));
     }
-    // Dense ranks are for no runtime, so its pitfalls are neither checked nor avoided there.
-    const bool keeps_pitfalls = is_sharded(staged.layout) && !is_compressed(staged.type);
+    const std::vector<Diagnostic> remaining = findings.faults();
+    // No runtime loads dense ranks, so what one would get wrong is neither checked nor changed
+    // there.
+    const bool has_dense_ranks = is_sharded(staged.layout) && !is_compressed(staged.type);
     for (const Diagnostic& fault : summarise(source_).faults) {
+      const auto is_same = [&](const Diagnostic& other) {
+        return other.code == fault.code && other.tensor == fault.tensor;
+      };
+      if (std::any_of(remaining.begin(), remaining.end(), is_same)) continue;
       const bool stays = fault.severity == Severity::unusable ||
-                         (keeps_pitfalls && !has_code(fault, Code::wrong_label));
+                         (has_dense_ranks && !has_code(fault, Code::wrong_label));
       stays ? findings.add(fault) : result_.cured.push_back(fault);
     }
     if (is_compressed(staged.type)) note_outside_limits(staged, findings);
@@ -157,10 +166,10 @@ Conversion compress(const Folder& source, const Path& target, std::optional<Layo
   expect_type(source, !keeps_names || !is_compressed(source.type),
               "W8A8S or W16A16S, or the layout vllm or mindie as the target");
 
-  const Examination examination = admit(source, Severity::unusable, options);
+  const Examination examination = check_source(source, Severity::unusable, options);
   const Plan plan = keeps_names ? plan_by_identity(source, options)
                                 : plan_by_family(examination, chosen, tp.value_or(1), options);
-  return Job(examination, plan, target, options).write(Severity::unloadable, progress);
+  return ConversionRun(examination, plan, target, options).write(Severity::unloadable, progress);
 }
 
 Conversion decompress(const Folder& source, const Path& target, std::optional<Layout> layout,
@@ -168,17 +177,17 @@ Conversion decompress(const Folder& source, const Path& target, std::optional<La
   if (layout && layout != Layout::huggingface) {
     fail(Status::invalid_param, "layout: expected huggingface or none, found {}", name(*layout));
   }
-  const bool keeps_names = !layout || (!is_sharded(source.layout) && !source.is_mapped());
+  const bool keeps_names = !layout || (!is_sharded(source.layout) && !source.has_family_map());
   expect_type(
       source,
       keeps_names ? is_compressed(source.type) : is_sparse(source.type) || is_int8(source.type),
       "W8A8SC or W16A16SC");
 
   // Whatever holds a whole model can be taken back, even if that model is of no use.
-  const Examination examination = admit(source, Severity::damaged, options);
+  const Examination examination = check_source(source, Severity::damaged, options);
   const Plan plan = keeps_names ? plan_by_identity(source, options)
                                 : plan_by_family(examination, Layout::huggingface, 1, options);
-  return Job(examination, plan, target, options).write(Severity::damaged, progress);
+  return ConversionRun(examination, plan, target, options).write(Severity::damaged, progress);
 }
 
 }  // namespace linsparse::files::checkpoint

@@ -2,9 +2,10 @@
 // has shown to be redundant, and checks what it wrote before that appears. Its steps are:
 //
 //   1. check the source (verify/), which also gives its unsharded model (model/);
-//   2. plan: fill each of the target's slots with parts of the source's mapped files (plan.cc);
-//   3. read those parts a chunk at a time, compress them and write them (writer.cc);
-//   4. copy the other files (other_files.cc), open and check the result, and give it its name.
+//   2. plan: fill each of the target's slots with pieces of the source's mapped files (plan.cc);
+//   3. copy the other files (other_files.cc) into a hidden folder;
+//   4. read the planned tensors a chunk at a time, compress them and write them there (writer.cc);
+//   5. open and check the result, and give the folder its name.
 #pragma once
 
 #include "checkpoint/open/folder.h"

@@ -32,7 +32,8 @@ std::string why_not_loaded(const Examination& examination, const std::string& vl
     return "it is not compressed yet";
   }
   if (folder.layout == Layout::vllm_mindspore && folder.architecture.is_known()) return "";
-  if (!folder.is_mapped()) return "what it needs cannot be checked, since " + folder.why_unmapped;
+  if (!folder.has_family_map())
+    return "what it needs cannot be checked, since " + folder.why_no_family_map;
   if (is_sharded(folder.layout)) return "";
   const std::string why = why_vllm_cannot_load_dense(folder);
   return why.empty() ? vllm_refusal : why;
@@ -71,7 +72,7 @@ Loading find_loading(const Examination& examination) {
   }
 
   const bool converts =
-      folder.is_mapped() && examination.findings.faults(Severity::unusable).empty();
+      folder.has_family_map() && examination.findings.faults(Severity::unusable).empty();
   const std::string vllm_refusal = converts ? why_refused(examination, Layout::vllm_ascend) : "";
   const std::string why = why_not_loaded(examination, vllm_refusal);
   if (why.empty()) {

@@ -26,7 +26,7 @@ Sharding target_sharding(const Examination& source, const Description& descripti
   const Folder& folder = source.folder;
   Sharding target{layout, folder.architecture, {dense_form(folder.type), {}, {}, {}}, tp};
   Contents& contents = target.contents;
-  contents.layers = folder.contents.layers;
+  contents.quantised = folder.contents.quantised;
   contents.norms_have_bias = description.mentions_norm_bias();
   for (const Module& module : folder.architecture.modules) {
     const bool has_both = source.model.find({module.name, Role::unsmoothed_weight}) != nullptr;
@@ -48,10 +48,10 @@ std::vector<Diagnostic> refuse_unsupported(const Examination& source, const Shar
   Findings findings;
   check_support(target, source.model, findings);
   // Runtimes build each layer from its label, and a compressed model has only one.
-  for (const std::string& layer : target.contents.layers) {
-    const TensorName weight{layer, Role::weight};
-    if (!is_sharded(target.layout) || description.label(weight) == target.contents.type) continue;
-    findings.damage(Code::wrong_label, source.model.find(weight)->origin().place(),
+  for (const auto& [weight, tensor] : source.model.tensors) {
+    const bool must_match = is_sharded(target.layout) && tensor.origin().is_layer;
+    if (!must_match || description.label(weight) == target.contents.type) continue;
+    findings.damage(Code::wrong_label, tensor.origin().place(),
                     text("expected the label {}, found \"{}\"", label_of(target.contents.type),
                          excerpt(description.word(weight))));
   }
@@ -96,7 +96,7 @@ void add_decompressed_files(const Folder& source, const Unsharded& model, Ranks 
       outputs[rank.tensors.at(tensor.name).file]->tensors.push_back(std::move(tensor));
     }
     const std::string file = dense_file_name(source, rank.description_file);
-    if (plan.descriptions.count(file) != 0) continue;
+    if (rank.description == nullptr || plan.descriptions.count(file) != 0) continue;
     Description& dense = plan.descriptions[file] = is_sharded(source.layout)
                                                        ? rank.whole_description->decompressed()
                                                        : unsharded_description(source, model);
@@ -104,22 +104,24 @@ void add_decompressed_files(const Folder& source, const Unsharded& model, Ranks 
   }
 }
 
-void set_config(const Folder& source, const Json& config, Plan& plan) {
-  for (const auto& [path, before, after] : differences(source.config, config)) {
+/// Notes each change, and returns whether there is any.
+bool note_config_changes(const Folder& source, const Json& config, Plan& plan) {
+  const std::vector<JsonDifference> changes = differences(source.config, config);
+  for (const auto& [path, before, after] : changes) {
     plan.changes.notes.push_back(
         diagnostic(Severity::note, Code::config_changed, {kConfigName},
                    text("{}: was {}, and is now {}", path, before, after)));
-    plan.config = config;
   }
+  return !changes.empty();
 }
 
 }  // namespace
 
 Plan plan_by_family(const Examination& source, Layout layout, int tp, const Options& options) {
   const Folder& folder = source.folder;
-  if (!folder.is_mapped()) {
+  if (!folder.has_family_map()) {
     fail_at({folder.path}, Status::invalid_file, "cannot be laid out for {}: {}", title_of(layout),
-            folder.why_unmapped);
+            folder.why_no_family_map);
   }
   const Description description = unsharded_description(folder, source.model);
   const Sharding target = target_sharding(source, description, layout, tp);
@@ -146,7 +148,7 @@ Plan plan_by_family(const Examination& source, Layout layout, int tp, const Opti
   }
   // Written anew even if nothing changes, since runtimes refuse a byte-order mark.
   plan.config = config_by_family(folder, layout);
-  set_config(folder, plan.config, plan);
+  note_config_changes(folder, plan.config, plan);
   return plan;
 }
 
@@ -160,7 +162,7 @@ Plan plan_by_identity(const Folder& source, const Options& options) {
     std::vector<Slot> slots;
     for (const auto& [name, tensor] : rank.tensors) {
       slots.push_back(identity_slot(source, rank, tensor));
-      slots.back().is_compressed = compresses && tensor.is_layer && is_sparse(rank.label(name));
+      slots.back().compress_on_write = compresses && tensor.is_layer && is_sparse(rank.label(name));
     }
     return slots;
   };
@@ -171,7 +173,8 @@ Plan plan_by_identity(const Folder& source, const Options& options) {
   } else {
     add_decompressed_files(source, model, std::move(ranks), plan);
   }
-  if (source.config) set_config(source, config_by_identity(source), plan);
+  const Json config = source.config ? config_by_identity(source) : Json();
+  if (note_config_changes(source, config, plan)) plan.config = config;
   return plan;
 }
 

@@ -1,4 +1,5 @@
-// A checkpoint that is yet to be written. Planning reads no matrix.
+// A checkpoint that is yet to be written. Planning reads a matrix only to show that something
+// may be dropped.
 #pragma once
 
 #include "checkpoint/verify/checks.h"

@@ -34,18 +34,21 @@ class SlotFiller {
                                      ? &model_.tensors.at(shard.tensor)
                                      : model_.find(shard.tensor);
       if (tensor == nullptr) {
-        make_up(slot, shard, filled);
+        fill_missing(slot, shard, filled);
         continue;
       }
       mark_used(*tensor, slot);
       const LazyTensor values = tensor->crop(shard.rect);
-      if (&shard != &slot.shards.front() && shard.slot_row == slot.shards.front().slot_row) {
+      // Fused layers have one input_scale and one input_offset between them.
+      const bool overlays_first =
+          &shard != slot.shards.data() && shard.slot_row == slot.shards[0].slot_row;
+      if (overlays_first) {
         expect_equal(values, filled.as(values.dtype));
         continue;
       }
-      for (Part part : values.parts) {
-        part.row += shard.slot_row;
-        filled.parts.push_back(part);
+      for (Piece piece : values.pieces) {
+        piece.row += shard.slot_row;
+        filled.pieces.push_back(piece);
       }
     }
     return filled;
@@ -72,14 +75,14 @@ class SlotFiller {
     // Nothing else would read it. A tied head has been compared with the embedding.
     Meter unseen;
     if (!looks_like_head(name.module)) scan(origin, findings_, options_, unseen);
-    // An unsmoothed norm may be the very tensor that serves as the smoothed one.
-    if (used_origins_.count(&origin) == 0) changes_.dropped.push_back({origin.name.text(), why});
+    // One stored tensor may hold several: a fused bias, or a norm that smoothing left as it was.
+    if (used_origins_.insert(&origin).second) changes_.dropped.push_back({origin.name.text(), why});
   }
 
   /// A missing bias stays zero: the source's runtime had no place for it, and so ran without it.
-  void make_up(const Slot& slot, const Shard& shard, LazyTensor& filled) {
+  void fill_missing(const Slot& slot, const Shard& shard, LazyTensor& filled) {
     if (slot.filler == Filler::one) {
-      filled.parts = lazy(scalar_one()).parts;
+      filled.pieces = lazy(scalar_one()).pieces;
     } else if (shard.tensor.role != Role::bias) {
       findings_.damage(Code::missing_tensor, {"", shard.tensor.text()},
                        text("is missing, and {} needs it", target_));
@@ -97,7 +100,7 @@ class SlotFiller {
   }
 
   void expect_equal(const LazyTensor& values, const LazyTensor& kept) {
-    if (kept.parts.empty() || same_bytes(values, kept, options_)) return;
+    if (kept.pieces.empty() || same_bytes(values, kept, options_)) return;
     findings_.damage(Code::unsupported_model, values.origin().place(),
                      text("differs from {}, and {} keeps one tensor for both",
                           kept.origin().name.text(), target_));
@@ -122,7 +125,7 @@ Ranks shard(const Unsharded& model, const RankMap& map, int tp, const std::strin
     check_interrupt();
     for (const Slot& slot : map(rank)) {
       if (std::optional<LazyTensor> values = filler.fill(slot)) {
-        ranks[rank].push_back({slot.name, *std::move(values), slot.is_compressed});
+        ranks[rank].push_back({slot.name, *std::move(values), slot.compress_on_write});
       }
     }
   }

@@ -36,10 +36,10 @@ struct Job {
 
 struct OpenFile {
   OpenFile(const std::string& file, const OutputWeights& weights, OutputDirectory& output,
-           Permissions most)
+           Permissions max_mode)
       : name(file),
         tensors(weights.tensors),
-        writer(output.file(file), header_of(tensors), weights.metadata, most) {}
+        writer(output.file(file), header_of(tensors), weights.metadata, max_mode) {}
 
   /// None at the end.
   std::optional<Job> next_job() {
@@ -92,7 +92,7 @@ class ChunkWriter {
       task == 0 ? drop_pages() : run(task - 1);
     });
     for (const Job& job : batch_) {
-      for (const Part& part : job.chunk.parts) fetched_.insert(part.tensor);
+      for (const Piece& piece : job.chunk.pieces) fetched_.insert(piece.tensor);
     }
     batch_.clear();
     meter_.advance(std::exchange(batch_bytes_, 0));
@@ -182,23 +182,23 @@ class ChunkWriter {
 
 }  // namespace
 
-void write_weights(const Plan& plan, OutputDirectory& output, Permissions most,
+void write_weights(const Plan& plan, OutputDirectory& output, Permissions max_mode,
                    const Options& options, Meter& meter, const OnCompressed& on_compressed) {
   ChunkWriter writer(options, meter, on_compressed);
   for (auto next = plan.weights.begin(); next != plan.weights.end();) {
     std::list<OpenFile> files;
     std::vector<OpenFile*> unfinished;
     for (; next != plan.weights.end() && files.size() < kMostOpenFiles; ++next) {
-      unfinished.push_back(&files.emplace_back(next->first, next->second, output, most));
+      unfinished.push_back(&files.emplace_back(next->first, next->second, output, max_mode));
     }
     // Ranks keep in step, so that each row of a row-parallel weight is fetched only once.
     const auto is_behind = [](OpenFile* a, OpenFile* b) { return a->bytes_begun < b->bytes_begun; };
     while (!unfinished.empty()) {
-      const auto last = std::min_element(unfinished.begin(), unfinished.end(), is_behind);
-      if (std::optional<Job> job = (*last)->next_job()) {
+      const auto laggard = std::min_element(unfinished.begin(), unfinished.end(), is_behind);
+      if (std::optional<Job> job = (*laggard)->next_job()) {
         writer.add(*std::move(job));
       } else {
-        unfinished.erase(last);
+        unfinished.erase(laggard);
       }
     }
     writer.flush();

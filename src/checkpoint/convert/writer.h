@@ -11,7 +11,7 @@ using OnCompressed =
     std::function<void(const std::string& file, const OutputTensor& tensor, Index size)>;
 
 /// Throws for a block that does not decode, and for a float that is not finite.
-void write_weights(const Plan& plan, OutputDirectory& output, Permissions most,
+void write_weights(const Plan& plan, OutputDirectory& output, Permissions max_mode,
                    const Options& options, Meter& meter, const OnCompressed& on_compressed);
 
 }  // namespace linsparse::files::checkpoint

@@ -38,7 +38,7 @@ Layer Int8Layer::prepare(bool adds_bias, Runtime runtime, const Options& options
   const Tensor offset = read_tensor(input_offset, options);
   const StoredTensor& stored = weight.origin();
   const bool is_one_compressed =
-      weight.parts.size() == 1 && stored.is_compressed() && stored.shape == weight.shape;
+      weight.pieces.size() == 1 && stored.is_compressed() && stored.shape == weight.shape;
   const Tensor dense = is_one_compressed
                            ? Tensor()
                            : Tensor(weight.dtype, weight.shape, read_chunk(weight, options));

@@ -70,9 +70,9 @@ void decode_rect(const CompressedView& weight, Index row, Index col, ByteMatrix 
 }
 
 /// Fills `target`, whose elements have `dtype`.
-void read_part(const Part& part, Dtype dtype, ByteMatrix target, const Options& options) {
-  const StoredTensor& tensor = *part.tensor;
-  const Rect& from = part.source;
+void read_piece(const Piece& piece, Dtype dtype, ByteMatrix target, const Options& options) {
+  const StoredTensor& tensor = *piece.tensor;
+  const Rect& from = piece.source;
   const Index item = item_size(tensor.dtype);
   try {
     if (tensor.is_compressed()) {
@@ -109,24 +109,24 @@ bool chunk_is_zero(const LazyTensor& chunk, const Options& options) {
 
 bool LazyTensor::is_covered() const {
   Index area = 0;
-  for (const Part& part : parts) area += part.source.area();
+  for (const Piece& piece : pieces) area += piece.source.area();
   return area == all().area();
 }
 
 void LazyTensor::drop_pages() const {
-  for (const Part& part : parts) part.tensor->bytes.drop_pages();
+  for (const Piece& piece : pieces) piece.tensor->bytes.drop_pages();
 }
 
 LazyTensor LazyTensor::crop(const Rect& rect) const {
   LazyTensor result{unpacked(dtype), {rect.rows, rect.cols}};
-  for (const auto& [tensor, source, row, col] : parts) {
+  for (const auto& [tensor, source, row, col] : pieces) {
     const Index top = std::max(row, rect.row);
     const Index left = std::max(col, rect.col);
     const Index rows = std::min(row + source.rows, rect.row + rect.rows) - top;
     const Index cols = std::min(col + source.cols, rect.col + rect.cols) - left;
     if (rows <= 0 || cols <= 0) continue;
     const Rect within{source.row + top - row, source.col + left - col, rows, cols};
-    result.parts.push_back({tensor, within, top - rect.row, left - rect.col});
+    result.pieces.push_back({tensor, within, top - rect.row, left - rect.col});
   }
   return result;
 }
@@ -157,17 +157,17 @@ void read_into(const LazyTensor& chunk, std::uint8_t* data, const Options& optio
   const Index item = item_size(chunk.dtype);
   const ByteMatrix target(data, chunk.all().rows, chunk.row_bytes());
   if (!chunk.is_covered()) std::memset(data, 0, target.rows() * target.cols());
-  for (const Part& part : chunk.parts) {
-    const Rect& size = part.source;
-    read_part(part, chunk.dtype,
-              target.block(part.row, part.col * item, size.rows, size.cols * item), options);
+  for (const Piece& piece : chunk.pieces) {
+    const Rect& size = piece.source;
+    read_piece(piece, chunk.dtype,
+               target.block(piece.row, piece.col * item, size.rows, size.cols * item), options);
   }
 }
 
 std::optional<Blob> in_place(const LazyTensor& chunk) {
-  if (chunk.parts.size() != 1 || !chunk.is_covered()) return {};
+  if (chunk.pieces.size() != 1 || !chunk.is_covered()) return {};
   const StoredTensor& tensor = chunk.origin();
-  const Rect& source = chunk.parts[0].source;
+  const Rect& source = chunk.pieces[0].source;
   if (tensor.is_compressed() || unpacked(tensor.dtype) != chunk.dtype ||
       source.cols != bounds(tensor.dtype, tensor.shape).cols) {
     return {};
@@ -208,10 +208,10 @@ bool same_bytes(const LazyTensor& a, const LazyTensor& b, const Options& options
 }
 
 bool is_zero(const LazyTensor& tensor, const Options& options) {
-  for (const Part& part : tensor.parts) {
-    const LazyTensor own = lazy(*part.tensor).crop(part.source);
-    const Rect corner{0, 0, std::min<Index>(part.source.rows, 16),
-                      std::min<Index>(part.source.cols, kBlockCols)};
+  for (const Piece& piece : tensor.pieces) {
+    const LazyTensor own = lazy(*piece.tensor).crop(piece.source);
+    const Rect corner{0, 0, std::min<Index>(piece.source.rows, 16),
+                      std::min<Index>(piece.source.cols, kBlockCols)};
     if (!chunk_is_zero(own.crop(corner), options)) return false;
     for (const LazyTensor& chunk : chunks(own)) {
       if (!chunk_is_zero(chunk, options)) return false;
@@ -228,7 +228,7 @@ void check_finite(const LazyTensor& chunk, const Blob& bytes, const Options& opt
     const auto value = [&](Index i) { return load_float(chunk.dtype, bytes.data() + i * item); };
     while (std::isfinite(value(first))) ++first;
     const Index cols = chunk.all().cols;
-    const Part found = chunk.crop({first / cols, first % cols, 1, 1}).parts.at(0);
+    const Piece found = chunk.crop({first / cols, first % cols, 1, 1}).pieces.at(0);
     fail_at(found.tensor->place(), Status::invalid_file,
             "expected finite values, found {} in row {}",
             std::isnan(value(first)) ? "NaN" : "infinity", found.source.row);

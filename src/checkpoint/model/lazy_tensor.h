@@ -1,5 +1,5 @@
-// A tensor that is put together from parts of stored ones only when it is read, and then a chunk of
-// rows at a time, so that memory does not grow with the model.
+// A tensor that is put together from pieces of stored ones only when it is read, and then a chunk
+// of rows at a time, so that memory does not grow with the model.
 #pragma once
 
 #include <optional>
@@ -12,30 +12,30 @@
 
 namespace linsparse::files::checkpoint {
 
-struct Part {
+struct Piece {
   const StoredTensor* tensor = nullptr;  ///< May be compressed, and of another type.
-  Rect source;                           ///< Where the part lies in that tensor,
+  Rect source;                           ///< Where the piece lies in that tensor,
   Index row = 0;                         ///< and where it goes.
   Index col = 0;
 };
 
 struct LazyTensor {
-  Dtype dtype = Dtype::int8;  ///< Reading casts each part to this.
+  Dtype dtype = Dtype::int8;  ///< Reading casts each piece to this.
   Shape shape;
-  std::vector<Part> parts = {};  ///< They do not overlap. What none covers is zero.
+  std::vector<Piece> pieces = {};  ///< They do not overlap. What none covers is zero.
 
   Rect all() const { return bounds(dtype, shape); }
   Index size_in_bytes() const { return byte_count(dtype, shape); }
   Index row_bytes() const { return all().cols * item_size(dtype); }
   bool is_covered() const;
-  LazyTensor as(Dtype other) const { return {other, shape, parts}; }
+  LazyTensor as(Dtype other) const { return {other, shape, pieces}; }
   /// A matrix of what lies in `rect`.
   LazyTensor crop(const Rect& rect) const;
   LazyTensor rows(Index first, Index count) const { return crop({first, 0, count, all().cols}); }
   /// Takes its stored tensors out of resident memory.
   void drop_pages() const;
-  /// The stored tensor to name in a message. Only if there are parts.
-  const StoredTensor& origin() const { return *parts.front().tensor; }
+  /// The stored tensor to name in a message. Only if there are pieces.
+  const StoredTensor& origin() const { return *pieces.front().tensor; }
 };
 
 /// All of one tensor, in its own type.

@@ -42,7 +42,8 @@ class Joiner {
     }
     if (has_rank && architecture_.is_tied) tie_head();
     for (const Module& module : architecture_.modules) {
-      if (folder_.contents.smoothed_norms.count(module.name) != 0) choose_norm(module);
+      if (folder_.contents.smoothed_norms.count(module.name) == 0) continue;
+      findings_.attempt(Code::not_finite, [&] { choose_norm(module); });
     }
     return std::move(model_);
   }
@@ -98,41 +99,41 @@ class Joiner {
     Index row = 0;
     for (const Shard& shard : slot.shards) {
       const Rect& to = shard.rect;
-      expect_zeros(tensor, {row, 0, shard.slot_row - row, all.cols});
-      expect_zeros(tensor, {shard.slot_row, to.cols, to.rows, all.cols - to.cols});
+      check_zeros_later(tensor, {row, 0, shard.slot_row - row, all.cols});
+      check_zeros_later(tensor, {shard.slot_row, to.cols, to.rows, all.cols - to.cols});
       row = shard.slot_row + to.rows;
 
       const Rect from{shard.slot_row, 0, to.rows, to.cols};
       const LazyTensor empty{shard.tensor_dtype, shard.tensor_shape};
       LazyTensor& joined = model_.tensors.try_emplace(shard.tensor, empty).first->second;
       if (slot.filler != Filler::none) fillers_[shard.tensor] = slot.filler;
-      if (const LazyTensor earlier = joined.crop(to); !earlier.parts.empty()) {
-        expect_equal(lazy(tensor).as(shard.tensor_dtype).crop(from), earlier,
-                     text("differs from {}, where the ranks must agree", earlier.origin().file));
+      if (const LazyTensor earlier = joined.crop(to); !earlier.pieces.empty()) {
+        check_later(lazy(tensor).as(shard.tensor_dtype).crop(from), earlier,
+                    text("differs from {}, where the ranks must agree", earlier.origin().file));
       } else {
-        joined.parts.push_back({&tensor, from, to.row, to.col});
+        joined.pieces.push_back({&tensor, from, to.row, to.col});
       }
     }
-    expect_zeros(tensor, {row, 0, all.rows - row, all.cols});
+    check_zeros_later(tensor, {row, 0, all.rows - row, all.cols});
   }
 
-  void expect_equal(const LazyTensor& copy, const LazyTensor& original, std::string otherwise,
-                    Code code = Code::copies_differ) {
+  void check_later(const LazyTensor& copy, const LazyTensor& original, std::string otherwise,
+                   Code code = Code::copies_differ) {
     model_.replicas.push_back(
         {copy, original,
          diagnostic(Severity::damaged, code, copy.origin().place(), std::move(otherwise))});
   }
 
-  void expect_zeros(const StoredTensor& tensor, const Rect& rect) {
+  void check_zeros_later(const StoredTensor& tensor, const Rect& rect) {
     if (rect.rows <= 0 || rect.cols <= 0) return;
     const LazyTensor padding = lazy(tensor).crop(rect);
     const bool is_rows = rect.col == 0;
     const Index first = is_rows ? rect.row : rect.col;
-    expect_equal(padding, {padding.dtype, padding.shape},
-                 text("expected zeros in {} {} to {}, which are padding for this {}",
-                      is_rows ? "rows" : "columns", first,
-                      first + (is_rows ? rect.rows : rect.cols) - 1, kConfigName),
-                 Code::bad_padding);
+    check_later(padding, {padding.dtype, padding.shape},
+                text("expected zeros in {} {} to {}, which are padding for this {}",
+                     is_rows ? "rows" : "columns", first,
+                     first + (is_rows ? rect.rows : rect.cols) - 1, kConfigName),
+                Code::bad_padding);
   }
 
   /// A tensor that has no slot stands for itself, unless it contradicts the config or fails a load.
@@ -191,9 +192,9 @@ class Joiner {
       model_.tensors[embedding] = head->second;
       model_.tensors.erase(head);
     } else {
-      expect_equal(head->second, *table,
-                   text("differs from {}, though {} has tie_word_embeddings",
-                        table->origin().name.text(), kConfigName));
+      check_later(head->second, *table,
+                  text("differs from {}, though {} has tie_word_embeddings",
+                       table->origin().name.text(), kConfigName));
     }
   }
 
@@ -218,10 +219,10 @@ class Joiner {
       if (smoothed == nullptr) {
         model_.tensors[{norm.name, role}] = *before;
       } else if (float_layer != norm.feeds.end()) {
-        expect_equal(*smoothed, *before,
-                     text("differs from {}, and the norm also feeds the float layer {}, so no "
-                          "single norm is right",
-                          before->origin().name.text(), *float_layer));
+        check_later(*smoothed, *before,
+                    text("differs from {}, and the norm also feeds the float layer {}, so no "
+                         "single norm is right",
+                         before->origin().name.text(), *float_layer));
       }
     }
   }
@@ -275,8 +276,8 @@ Slot identity_slot(const Folder& folder, const Rank& rank, const StoredTensor& t
 }
 
 Unsharded unshard(const Folder& folder, Findings& findings) {
-  if (folder.is_mapped()) return Joiner(folder, folder.architecture, findings).join();
-  findings.skipped.push_back("the tensors' names and shapes: " + folder.why_unmapped);
+  if (folder.has_family_map()) return Joiner(folder, folder.architecture, findings).join();
+  findings.skipped.push_back("the tensors' names and shapes: " + folder.why_no_family_map);
   return as_stored(folder);
 }
 

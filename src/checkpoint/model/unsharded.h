@@ -7,7 +7,7 @@
 namespace linsparse::files::checkpoint {
 
 /// Values that a checkpoint stores twice, and that must be equal. Padding is a replica of a tensor
-/// without parts, which is zero.
+/// without pieces, which is zero.
 struct Replica {
   LazyTensor copy;
   LazyTensor original;

@@ -84,7 +84,7 @@ Contents find_contents(Layout layout, const Architecture& architecture, QuantTyp
   for (const Module& module : architecture.modules) {
     if ((module.kind == Kind::linear || module.kind == Kind::head) &&
         (is_layer(module.name) || (!module.fused_name.empty() && is_layer(module.fused_name)))) {
-      contents.layers.insert(module.name);
+      contents.quantised.insert(module.name);
     }
     if (module.kind == Kind::norm &&
         rank->find({smoothed_name(layout, architecture, module), Role::weight}) != nullptr) {
@@ -103,8 +103,8 @@ Contents find_contents(Layout layout, const Architecture& architecture, QuantTyp
   return contents;
 }
 
-std::string why_unmapped(const Json& config, const Sharding& sharding,
-                         const std::optional<ForeignType>& foreign, Findings& findings) {
+std::string why_no_family_map(const Json& config, const Sharding& sharding,
+                              const std::optional<ForeignType>& foreign, Findings& findings) {
   if (!config) return text("there is no usable {}", kConfigName);
   if (foreign) return text("{} is a type of another operator", excerpt(foreign->label));
   if (findings.has(Code::bad_config)) return text("{} has a fault", kConfigName);
@@ -164,7 +164,7 @@ Folder open_folder(const Path& path) {
                           find_contents(layout, architecture, type, tp, ranks), tp};
   const RankMap slots = [&](int rank) { return family_slots(sharding, rank); };
   for (Rank& rank : ranks) rank = with_exact_shapes(std::move(rank), slots, findings);
-  const std::string why = why_unmapped(config, sharding, foreign, findings);
+  const std::string why = why_no_family_map(config, sharding, foreign, findings);
 
   return {path,
           listing.entries,

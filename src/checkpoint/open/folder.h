@@ -21,11 +21,11 @@ struct Folder {
   Architecture architecture;
   Contents contents;
   /// Why the family's map does not apply, or "". Each tensor then stands for itself.
-  std::string why_unmapped;
+  std::string why_no_family_map;
   std::vector<Rank> ranks;  ///< Those that are there, in order. Never empty.
   Findings findings;        ///< Those made while opening.
 
-  bool is_mapped() const { return why_unmapped.empty(); }
+  bool has_family_map() const { return why_no_family_map.empty(); }
   Sharding sharding() const { return {layout, architecture, contents, tp}; }
   /// Such as "W8A8SC" or "W8A8_DYNAMIC".
   std::string type_name() const;

@@ -22,8 +22,9 @@ std::vector<int> match(std::string_view name, std::string_view pattern) {
       int number = 0;
       const auto [end, error] = std::from_chars(name.data(), name.data() + name.size(), number);
       if (error != std::errc() || name.front() == '-') return {};
-      numbers.push_back(number);
       length = end - name.data();
+      if (length > 1 && name.front() == '0') return {};  // No runtime would look for that name.
+      numbers.push_back(number);
     } else if (name.front() != wanted) {
       return {};
     }
@@ -56,6 +57,7 @@ std::vector<Holder> holders_in(const Path& folder) {
     for (const auto& [layout, pattern] : kPatterns) {
       const std::vector<int> numbers = match(name, pattern);
       if (numbers.empty() || (has_rank_folders(layout) && !is_folder(folder / name))) continue;
+      if (layout == Layout::mindie && numbers[1] == 0) continue;
       holders.push_back({name, layout, numbers[0], layout == Layout::mindie ? numbers[1] : 0});
     }
     if (holders.size() == before && is_weight_name(name)) {

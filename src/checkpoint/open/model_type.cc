@@ -68,6 +68,7 @@ QuantType find_model_type(const std::vector<Rank>& ranks, bool has_foreign_layer
   if (has_foreign_layers) return QuantType::foreign;
   if (described != nullptr) {
     const QuantType stated = described->description->model_type();
+    if (stated == QuantType::foreign) return QuantType::unlabelled;  // Its own labels refute it.
     return all_read ? dense_form(stated) : stated;
   }
   if (has_int8) return has_weight_scale ? QuantType::w8a8 : QuantType::w8a8s;

@@ -42,7 +42,7 @@ class Tally {
   }
 
   /// At most `most`, and then one that counts the rest.
-  std::vector<std::string> lines(std::size_t most = 1000) const {
+  std::vector<std::string> lines(std::size_t most) const {
     std::vector<std::string> result;
     for (const auto& [line, pattern, count] : lines_) {
       if (result.size() == most) break;

@@ -22,7 +22,7 @@ Json unify_rotary_settings(const Json& text) {
 
 }  // namespace
 
-Index size_of(const Json& value, Index most) {
+Index require_size(const Json& value, Index most) {
   const double number = value.number().value_or(0);
   if (number >= 1 && number <= most && number == std::trunc(number)) return number;
   fail_at({kConfigName}, Status::invalid_file, "{}: expected a whole number from 1 to {}{}",

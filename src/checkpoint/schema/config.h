@@ -10,7 +10,7 @@ inline constexpr Index kMaxConfigSize = Index{1} << 24;
 inline constexpr Index kMaxLayers = 1024;
 
 /// Throws, naming the key, unless `value` is a whole number from 1 to `most`.
-Index size_of(const Json& value, Index most = kMaxConfigSize);
+Index require_size(const Json& value, Index most = kMaxConfigSize);
 
 /// The first of `architectures`, or else `model_type`.
 std::string architecture_name(const Json& config);

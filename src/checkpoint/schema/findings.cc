@@ -67,10 +67,10 @@ void Findings::damage(Code code, const Error& error) {
   damage(error.block() ? Code::corrupt_block : code, error.place(), from_block_on.what());
 }
 
-std::vector<Diagnostic> Findings::faults(Severity least) const {
+std::vector<Diagnostic> Findings::faults(Severity mildest) const {
   std::vector<Diagnostic> found;
   std::copy_if(all_.begin(), all_.end(), std::back_inserter(found),
-               [&](const Diagnostic& each) { return each.severity <= least; });
+               [&](const Diagnostic& each) { return each.severity <= mildest; });
   return found;
 }
 

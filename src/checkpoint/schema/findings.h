@@ -62,8 +62,8 @@ class Findings {
   }
 
   const std::vector<Diagnostic>& all() const { return all_; }
-  /// Those that are at least as severe as `least`: by default, all but the notes.
-  std::vector<Diagnostic> faults(Severity least = Severity::unloadable) const;
+  /// Those that are at least as severe as `mildest`: by default, all but the notes.
+  std::vector<Diagnostic> faults(Severity mildest = Severity::unloadable) const;
   std::vector<Diagnostic> notes() const;
   bool has(Code code) const;
   bool is_damaged(const Place& place) const {

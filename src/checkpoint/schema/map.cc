@@ -36,8 +36,8 @@ struct SlotMaker {
     Slots slots;
     const bool is_int8 = sharding.contents.is_int8(first.name);
     Slot& weight = slots[Role::weight] = stack(first.role, is_int8 ? Dtype::int8 : first.dtype);
-    weight.is_compressed =
-        sharding.layout != Layout::huggingface && sharding.contents.layers.count(first.name) != 0;
+    weight.compress_on_write = sharding.layout != Layout::huggingface &&
+                               sharding.contents.quantised.count(first.name) != 0;
     if (first.kind != Kind::embedding && first.role == Role::weight) {
       Slot& bias = slots[Role::bias] = stack(Role::bias, Dtype::float16);
       // An int8 layer runs on `quant_bias`, which includes its bias.

@@ -1,9 +1,9 @@
 // The map between a rank's tensors and the unsharded model. This is rank 1 of 2 in vLLM's layout:
 //
-//   the unsharded model                     the slot qkv_proj.weight
-//   q_proj.weight  [ rank 0 | rank 1 ]  ->  [ shard: q rows 128 to 255 ]
-//   k_proj.weight  [ rank 0 | rank 1 ]  ->  [ shard: k rows  64 to 127 ]
-//   v_proj.weight  [ rank 0 | rank 1 ]  ->  [ shard: v rows  64 to 127 ]
+//   the unsharded model                   the slot qkv_proj.weight
+//   q_proj.weight, rows 128 to 255   ->   rows   0 to 127
+//   k_proj.weight, rows  64 to 127   ->   rows 128 to 191
+//   v_proj.weight, rows  64 to 127   ->   rows 192 to 255
 //
 // model/unsharded.cc reads it from right to left, and convert/shard.cc from left to right.
 #pragma once
@@ -17,7 +17,7 @@
 
 namespace linsparse::files::checkpoint {
 
-/// Part of a tensor, which is seen as a matrix: its first dimension by all the others.
+/// A rectangle in a tensor, which is seen as a matrix: its first dimension by all the others.
 struct Rect {
   Index row = 0;
   Index col = 0;
@@ -59,7 +59,7 @@ struct Slot {
   std::vector<Shard> shards = {};
   Need need = Need::required;
   Filler filler = Filler::none;
-  bool is_compressed = false;
+  bool compress_on_write = false;
 };
 
 /// Gives a rank's slots.
@@ -68,17 +68,17 @@ using RankMap = std::function<std::vector<Slot>(int rank)>;
 /// What the slots depend on, and the config does not say. Sets hold the names of modules.
 struct Contents {
   QuantType type = QuantType::floating;  ///< In its dense form.
-  std::set<std::string> layers;          ///< Those whose weight is of that type.
+  std::set<std::string> quantised;       ///< The layers whose weight has that type.
   std::set<std::string> smoothed_norms;  ///< Those that are stored both smoothed and unsmoothed.
   std::set<std::string> whole_tables;    ///< The embedding or the head, if it is not to be split.
   bool norms_have_bias = false;          ///< For vLLM, in which all have one or none has.
 
   bool is_int8(const std::string& layer) const {
-    return type != QuantType::w16a16s && layers.count(layer) != 0;
+    return type != QuantType::w16a16s && quantised.count(layer) != 0;
   }
 };
 
-/// One way to store a model.
+/// One way to store a model: a layout, sharded or not, at one TP.
 struct Sharding {
   Layout layout;
   const Architecture& architecture;

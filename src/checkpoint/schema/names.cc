@@ -64,7 +64,9 @@ bool looks_like_smoothed_norm(std::string_view module) {
   return ends_with(module, kSmoothedSuffix);
 }
 
-bool is_in_a_decoder_layer(std::string_view module) { return contains(module, ".layers."); }
+bool is_in_a_decoder_layer(std::string_view module) {
+  return contains(module, ".layers.") || starts_with(module, "transformer.h.");
+}
 
 std::string replaced(std::string name, std::string_view from, std::string_view to) {
   const std::size_t position = name.find(from);

@@ -32,15 +32,15 @@ Comparer::Comparer(Examination& ours, Examination& theirs, const Options& option
   const Folder& b = theirs.folder;
   const bool have_same_names =
       (!is_sharded(a.layout) && !is_sharded(b.layout)) || (a.layout == b.layout && a.tp == b.tp);
-  if (a.is_mapped() && b.is_mapped()) {
+  if (a.has_family_map() && b.has_family_map()) {
     our_model_ = ours.model;
     their_model_ = theirs.model;
   } else if (have_same_names) {
     our_model_ = as_stored(a);
     their_model_ = as_stored(b);
   } else {
-    const Examination& unmapped = a.is_mapped() ? theirs : ours;
-    const std::string& why = unmapped.folder.why_unmapped;
+    const Examination& unmapped = a.has_family_map() ? theirs : ours;
+    const std::string& why = unmapped.folder.why_no_family_map;
     if (unmapped.findings.faults(Severity::unusable).empty()) {
       fail_at({unmapped.folder.path}, Status::invalid_file,
               "can be compared only within one layout and tensor-parallel size: {}", why);
@@ -57,7 +57,7 @@ Index Comparer::bytes() const {
 
 Index Comparer::compare(Meter& meter) {
   compare_configs();
-  compare_side_files(ours_.folder, theirs_.folder, ours_.findings);
+  compare_side_files(ours_.folder, theirs_.folder, ours_.findings, theirs_.findings);
   check_lost_files(ours_.folder, theirs_.folder, ours_.findings);
   check_lost_files(theirs_.folder, ours_.folder, theirs_.findings);
 
@@ -126,13 +126,13 @@ void Comparer::compare_tensor(const TensorName& name, Meter& meter) {
 /// checkpoint is scanned only here, since a tensor that equals ours is as sound as ours.
 bool Comparer::is_damaged(const LazyTensor* mine, const LazyTensor* other) {
   bool found = false;
-  for (const Part& part : mine != nullptr ? mine->parts : std::vector<Part>()) {
-    found |= ours_.findings.is_damaged(part.tensor->place());
+  for (const Piece& piece : mine != nullptr ? mine->pieces : std::vector<Piece>()) {
+    found |= ours_.findings.is_damaged(piece.tensor->place());
   }
-  for (const Part& part : other != nullptr ? other->parts : std::vector<Part>()) {
+  for (const Piece& piece : other != nullptr ? other->pieces : std::vector<Piece>()) {
     Meter unseen;
-    scan(*part.tensor, theirs_.findings, options_, unseen);
-    found |= theirs_.findings.is_damaged(part.tensor->place());
+    scan(*piece.tensor, theirs_.findings, options_, unseen);
+    found |= theirs_.findings.is_damaged(piece.tensor->place());
   }
   return found;
 }

@@ -35,9 +35,9 @@ class ConfigChecker {
     if (model_.vision_heads == 0) return;
     const Json vision = model_.config["vision_config"];
     check_activation(vision["hidden_act"]);
-    expect(size_of(vision["hidden_size"]) % model_.vision_heads == 0, vision["num_heads"],
+    expect(require_size(vision["hidden_size"]) % model_.vision_heads == 0, vision["num_heads"],
            "a divisor of its hidden_size");
-    expect(size_of(vision["out_hidden_size"]) == model_.hidden_size, vision["out_hidden_size"],
+    expect(require_size(vision["out_hidden_size"]) == model_.hidden_size, vision["out_hidden_size"],
            "the language model's hidden_size");
   }
 
@@ -81,8 +81,8 @@ class ConfigChecker {
   void check_layer_types() {
     const Json types = text_["layer_types"];
     const std::vector<Json> items = types.items();
-    expect(!types || static_cast<Index>(items.size()) == size_of(text_["num_hidden_layers"]), types,
-           "an entry for each of num_hidden_layers");
+    expect(!types || static_cast<Index>(items.size()) == require_size(text_["num_hidden_layers"]),
+           types, "an entry for each of num_hidden_layers");
     for (const Json& type : items) {
       expect(is_one_of(type, {"full_attention", "sliding_attention", "linear_attention"}), type,
              "a kind of attention");

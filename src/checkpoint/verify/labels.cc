@@ -10,7 +10,7 @@ class LabelChecker {
  public:
   LabelChecker(const Folder& folder, const Rank& rank, Findings& findings)
       : folder_(folder), rank_(rank), description_(*rank.description), findings_(findings) {
-    if (!folder.is_mapped()) return;
+    if (!folder.has_family_map()) return;
     for (const Slot& slot : family_slots(folder.sharding(), rank.number)) {
       if (rank.find(slot.name) == nullptr) continue;
       for (const Shard& shard : slot.shards) source_names_[slot.name].push_back(shard.tensor);
@@ -21,7 +21,7 @@ class LabelChecker {
 
   void check() {
     check_model_label();
-    if (has_source_names() && !folder_.is_mapped()) return;
+    if (has_source_names() && !folder_.has_family_map()) return;
     for (const auto& [name, tensor] : rank_.tensors) {
       // Older exports label their smoothed norms as quantised, so only matrices count.
       if (name.role != Role::weight || (!tensor.is_layer && tensor.shape.size() != 2)) continue;
@@ -94,8 +94,9 @@ class LabelChecker {
       return true;
     }
     // Either table may stand for both. If both are lost, the map reports it.
-    const bool may_be_tied = folder_.is_mapped() ? architecture.is_tied
-                                                 : folder_.config["tie_word_embeddings"].flag(true);
+    const bool may_be_tied = folder_.has_family_map()
+                                 ? architecture.is_tied
+                                 : folder_.config["tie_word_embeddings"].flag(true);
     return may_be_tied && (looks_like_head(key.module) || looks_like_embedding(key.module));
   }
 

@@ -12,7 +12,7 @@ namespace {
 bool is_outside_limits(const Sharding& sharding) {
   const std::vector<Slot> slots = sharding.slots(0);
   return std::any_of(slots.begin(), slots.end(), [](const Slot& slot) {
-    return slot.is_compressed && slot.dtype == Dtype::int8 &&
+    return slot.compress_on_write && slot.dtype == Dtype::int8 &&
            !why_outside_manual(slot.shape[0], slot.shape[1]).empty();
   });
 }
@@ -88,7 +88,7 @@ void check_runtime(Examination& examination) {
   if (!folder.has_entry(kConfigName)) {
     findings.damage(Code::missing_file, {kConfigName}, "is missing");
   }
-  if (folder.is_mapped()) {
+  if (folder.has_family_map()) {
     if (std::optional<Diagnostic> fault = tp_fault(folder.sharding())) {
       fault->message += "; " + describe_working_tps(folder.sharding());
       findings.add(*fault);

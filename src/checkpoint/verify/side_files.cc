@@ -82,11 +82,10 @@ void check_side_files(const Folder& folder, Findings& findings) {
   constexpr std::uintmax_t kLongestPointer = 1024;
   for (const std::string& name : folder.entries) {
     const Path path = folder.path / name;
-    std::error_code ignored;
-    if (!decides_answers(name) || path.extension() != ".json" ||
-        std::filesystem::file_size(path, ignored) > kLongestPointer) {
+    std::error_code error_of_size;
+    const bool is_long = std::filesystem::file_size(path, error_of_size) > kLongestPointer;
+    if (!decides_answers(name) || path.extension() != ".json" || (is_long && !error_of_size))
       continue;
-    }
     try {
       Json::parse(InputFile(path).bytes().chars(), path);
     } catch (const Error& error) {
@@ -95,17 +94,22 @@ void check_side_files(const Folder& folder, Findings& findings) {
   }
 }
 
-void compare_side_files(const Folder& folder, const Folder& other, Findings& findings) {
+void compare_side_files(const Folder& folder, const Folder& other, Findings& findings,
+                        Findings& other_findings) {
   const std::set<std::string> theirs = side_files(other);
   for (const std::string& name : side_files(folder)) {
     if (theirs.count(name) == 0 || !decides_answers(name) || is_folder(folder.path / name))
       continue;
-    findings.attempt(Code::unreadable_file, [&] {
+    try {
       const std::optional<std::string> where = difference(folder.path / name, other.path / name);
-      if (!where) return;
+      if (!where) continue;
       findings.damage(Code::file_differs, {name},
                       text("differs from {}'s{}", printable(other.path.string()), *where));
-    });
+    } catch (const Error& error) {
+      if (error.status() == Status::out_of_resources) throw;
+      Findings& blamed = error.file() == other.path / name ? other_findings : findings;
+      blamed.add(Severity::unusable, Code::unreadable_file, {name}, error.cause());
+    }
   }
 }
 

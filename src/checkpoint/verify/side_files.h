@@ -8,11 +8,14 @@ namespace linsparse::files::checkpoint {
 
 bool has_tokenizer(const Folder& folder);
 
-/// Finds such a JSON file that is empty, or is the pointer that Git LFS leaves in its place.
+/// Finds such a JSON file that cannot be opened, is empty, or is the pointer that Git LFS leaves in
+/// its place.
 void check_side_files(const Folder& folder, Findings& findings);
 
 /// Adds a fault to `findings` for each such file that both have, and that differs.
-void compare_side_files(const Folder& folder, const Folder& other, Findings& findings);
+/// One that cannot be read is a fault of the checkpoint that it is in.
+void compare_side_files(const Folder& folder, const Folder& other, Findings& findings,
+                        Findings& other_findings);
 
 /// For each file that only `other` has: a fault if it is part of the tokenizer, and else a note.
 void check_lost_files(const Folder& folder, const Folder& other, Findings& findings);

@@ -100,7 +100,7 @@ void check_samples(Examination& examination, const Options& options) {
       check_stored_values(rank, tensor, findings, options);
     }
   }
-  if (folder.is_mapped() || folder.tp == 1) {
+  if (folder.has_family_map() || folder.tp == 1) {
     check_weights(examination.model, findings, options);
   } else {
     findings.skipped.emplace_back(

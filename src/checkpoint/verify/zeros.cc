@@ -7,27 +7,27 @@
 namespace linsparse::files::checkpoint {
 namespace {
 
-bool is_zero_row(const Part& part, Index row) {
-  const StoredTensor& tensor = *part.tensor;
+bool is_zero_row(const Piece& piece, Index row) {
+  const StoredTensor& tensor = *piece.tensor;
   const Index item = item_size(tensor.dtype);
   const Index stride = bounds(tensor.dtype, tensor.shape).cols * item;
   const std::string_view bytes = tensor.bytes.chars().substr(
-      (part.source.row + row) * stride + part.source.col * item, part.source.cols * item);
+      (piece.source.row + row) * stride + piece.source.col * item, piece.source.cols * item);
   return bytes.find_first_not_of('\0') == std::string_view::npos;
 }
 
-/// Of a part that is not compressed, from a few probes: a short run may be missed.
-Rect longest_zero_run(const Part& part) {
-  const Index rows = part.source.rows;
+/// Of a piece that is not compressed, from a few probes: a short run may be missed.
+Rect longest_zero_run(const Piece& piece) {
+  const Index rows = piece.source.rows;
   Rect longest;
   for (Index probe = rows - 1; probe >= 0; probe -= std::max(kEnoughRows, rows / 32)) {
-    if (!is_zero_row(part, probe)) continue;
+    if (!is_zero_row(piece, probe)) continue;
     Index end = probe + 1;
-    while (end < rows && is_zero_row(part, end)) ++end;
-    while (probe > 0 && is_zero_row(part, probe - 1)) --probe;
-    if (end - probe > longest.rows) longest = {probe, 0, end - probe, part.source.cols};
+    while (end < rows && is_zero_row(piece, end)) ++end;
+    while (probe > 0 && is_zero_row(piece, probe - 1)) --probe;
+    if (end - probe > longest.rows) longest = {probe, 0, end - probe, piece.source.cols};
   }
-  part.tensor->bytes.drop_pages();
+  piece.tensor->bytes.drop_pages();
   return longest;
 }
 
@@ -51,29 +51,30 @@ bool is_mostly_zero_rows(const LazyTensor& table, const Options& options) {
 std::optional<Rect> check_zeros(const LazyTensor& weight, bool is_table, Findings& findings,
                                 const Options& options) {
   Rect longest;
-  for (const Part& part : weight.parts) {
-    const StoredTensor& tensor = *part.tensor;
+  for (const Piece& piece : weight.pieces) {
+    const StoredTensor& tensor = *piece.tensor;
     const auto in_rows = [&](Index first, Index count) {
-      return text("is all zeros in rows {} to {}", part.source.row + first,
-                  part.source.row + first + count - 1);
+      return text("is all zeros in rows {} to {}", piece.source.row + first,
+                  piece.source.row + first + count - 1);
     };
     // A sliver may be no more than a vocabulary's unused end.
-    if (part.source.area() == 0 || 2 * part.source.area() < weight.parts[0].source.area()) continue;
-    if (is_zero(lazy(tensor).crop(part.source), options)) {
-      const bool is_all = part.source.area() == lazy(tensor).all().area();
+    if (piece.source.area() == 0 || 2 * piece.source.area() < weight.pieces[0].source.area())
+      continue;
+    if (is_zero(lazy(tensor).crop(piece.source), options)) {
+      const bool is_all = piece.source.area() == lazy(tensor).all().area();
       findings.damage(Code::zero_weights, tensor.place(),
-                      is_all ? "is all zeros" : in_rows(0, part.source.rows));
+                      is_all ? "is all zeros" : in_rows(0, piece.source.rows));
       return {};
     }
     // Zeros in a compressed weight would not decode.
     if (tensor.is_compressed() || weight.shape.size() != 2) continue;
-    const Rect run = longest_zero_run(part);
+    const Rect run = longest_zero_run(piece);
     const bool is_long = 4 * run.rows >= weight.shape[0];
     if (run.rows < kEnoughRows || (is_table && !is_long)) continue;
     const Severity severity = is_long && !is_table ? Severity::damaged : Severity::note;
     findings.add(severity, Code::zero_weights, tensor.place(), in_rows(run.row, run.rows));
     if (severity == Severity::damaged) return {};
-    if (run.rows > longest.rows) longest = {part.row + run.row, 0, run.rows, 0};
+    if (run.rows > longest.rows) longest = {piece.row + run.row, 0, run.rows, 0};
   }
   if (is_table && is_mostly_zero_rows(weight, options)) {
     findings.add(Severity::unusable, Code::zero_weights, weight.origin().place(),

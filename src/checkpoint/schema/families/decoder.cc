@@ -10,10 +10,10 @@ Json fill_decoder_defaults(const Json& text, const char* defaults) {
   Json filled = text.with_defaults(Json::parse(defaults)).with_defaults(Json::parse(R"({
     "hidden_act": "silu", "rms_norm_eps": 1e-6, "max_position_embeddings": 32768,
     "tie_word_embeddings": false, "rope_parameters": {"rope_theta": 10000.0}})"));
-  const Index heads = size_of(filled["num_attention_heads"]);
+  const Index heads = require_size(filled["num_attention_heads"]);
   if (!filled["num_key_value_heads"]) filled = filled.with("num_key_value_heads", Json::of(heads));
   if (!filled["head_dim"]) {
-    filled = filled.with("head_dim", Json::of(size_of(filled["hidden_size"]) / heads));
+    filled = filled.with("head_dim", Json::of(require_size(filled["hidden_size"]) / heads));
   }
   const Json rope = filled["rope_parameters"];
   const std::string type = rope["rope_type"].word();
@@ -29,7 +29,7 @@ Json fill_sliding_window(const Json& text) {
     filled = filled.without("sliding_window").without("max_window_layers");
   }
   if (filled["layer_types"]) return filled;
-  std::vector<std::string> types(size_of(filled["num_hidden_layers"], kMaxLayers));
+  std::vector<std::string> types(require_size(filled["num_hidden_layers"], kMaxLayers));
   for (std::size_t layer = 0; layer < types.size(); ++layer) {
     const bool slides =
         filled["sliding_window"] && layer >= filled["max_window_layers"].number().value_or(0);
@@ -54,12 +54,12 @@ Architecture Decoder::begin(const Json& config) const {
   model.mindie_loader = mindie_loader;
   model.is_qwen3 = is_qwen3;
   model.is_tied = config["tie_word_embeddings"].flag();
-  model.hidden_size = size_of(sizes["hidden_size"]);
-  model.intermediate_size = size_of(sizes["intermediate_size"]);
-  model.vocab_size = size_of(sizes["vocab_size"]);
-  model.heads = size_of(sizes["num_attention_heads"]);
-  model.kv_heads = size_of(sizes["num_key_value_heads"]);
-  model.head_dim = size_of(sizes["head_dim"]);
+  model.hidden_size = require_size(sizes["hidden_size"]);
+  model.intermediate_size = require_size(sizes["intermediate_size"]);
+  model.vocab_size = require_size(sizes["vocab_size"]);
+  model.heads = require_size(sizes["num_attention_heads"]);
+  model.kv_heads = require_size(sizes["num_key_value_heads"]);
+  model.head_dim = require_size(sizes["head_dim"]);
   model.split_sizes = {{"intermediate_size", model.intermediate_size}};
   model.embedding = {prefix + "embed_tokens", Role::weight};
   const Shape table{model.vocab_size, model.hidden_size};
@@ -69,7 +69,8 @@ Architecture Decoder::begin(const Json& config) const {
 }
 
 std::vector<std::string> Decoder::layers(const Json& config) const {
-  std::vector<std::string> names(size_of(text_config(config)["num_hidden_layers"], kMaxLayers));
+  std::vector<std::string> names(
+      require_size(text_config(config)["num_hidden_layers"], kMaxLayers));
   for (std::size_t number = 0; number < names.size(); ++number) {
     names[number] = text("{}layers.{}.", prefix, number);
   }

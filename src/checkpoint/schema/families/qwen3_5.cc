@@ -18,8 +18,8 @@ Json fill_qwen3_5_defaults(const Json& config) {
     "linear_num_key_heads": 16, "linear_num_value_heads": 32,
     "rope_parameters": {"partial_rotary_factor": 0.25, "mrope_section": [11, 11, 10]}})");
   if (!text["layer_types"]) {
-    const std::size_t interval = size_of(text["full_attention_interval"]);
-    std::vector<std::string> types(size_of(text["num_hidden_layers"], kMaxLayers), kLinear);
+    const std::size_t interval = require_size(text["full_attention_interval"]);
+    std::vector<std::string> types(require_size(text["num_hidden_layers"], kMaxLayers), kLinear);
     for (std::size_t layer = interval; layer <= types.size(); layer += interval) {
       types[layer - 1] = kFull;
     }
@@ -37,10 +37,11 @@ void add_linear_attention(const Json& sizes, const Decoder& decoder, const std::
                           Architecture& model) {
   const std::string attention = layer + "linear_attn.";
   const Index hidden = model.hidden_size;
-  const Index heads = size_of(sizes["linear_num_value_heads"]);
-  const Index head_dim = size_of(sizes["linear_value_head_dim"]);
+  const Index heads = require_size(sizes["linear_num_value_heads"]);
+  const Index head_dim = require_size(sizes["linear_value_head_dim"]);
   const Index values = heads * head_dim;
-  const Index keys = size_of(sizes["linear_num_key_heads"]) * size_of(sizes["linear_key_head_dim"]);
+  const Index keys =
+      require_size(sizes["linear_num_key_heads"]) * require_size(sizes["linear_key_head_dim"]);
   const Index channels = 2 * keys + values;
   const auto add = [&](const char* name, Kind kind, Shape shape, Parallel parallel) -> Module& {
     return model.modules.emplace_back(Module{attention + name, kind, std::move(shape), parallel});
@@ -56,7 +57,7 @@ void add_linear_attention(const Json& sizes, const Decoder& decoder, const std::
   add_input("in_proj_z", values, "in_proj_qkvz");
   add_input("in_proj_b", heads, "in_proj_ba");
   add_input("in_proj_a", heads, "in_proj_ba");
-  const Shape kernel{channels, 1, size_of(sizes["linear_conv_kernel_dim"])};
+  const Shape kernel{channels, 1, require_size(sizes["linear_conv_kernel_dim"])};
   add("conv1d", Kind::other, kernel, Parallel::column).bands = {keys, keys, values};
   for (const auto& [name, dtype] :
        {std::pair{"A_log", Dtype::float32}, {"dt_bias", Dtype::float16}}) {
@@ -82,7 +83,7 @@ Architecture build_qwen3_5(const Json& config) {
   model.is_tied = sizes["tie_word_embeddings"].flag();  // vLLM ignores the flag at the top.
   model.draft_head_prefix = "mtp.";
   for (const char* key : {"linear_num_key_heads", "linear_num_value_heads"}) {
-    model.split_sizes.push_back({key, size_of(sizes[key])});
+    model.split_sizes.push_back({key, require_size(sizes[key])});
   }
   const std::vector<std::string> layers = decoder.layers(config);
   const std::vector<Json> types = sizes["layer_types"].items();

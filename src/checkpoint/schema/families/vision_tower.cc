@@ -19,12 +19,12 @@ Json fill_vision_defaults(const Json& config) {
 void add_vision_tower(const Json& config, Architecture& model) {
   constexpr Index kMaxSide = 256;
   const Json sizes = config["vision_config"];
-  const Index hidden = size_of(sizes["hidden_size"]);
-  const Index inner = size_of(sizes["intermediate_size"]);
-  const Index patch = size_of(sizes["patch_size"], kMaxSide);
-  const Index merge = size_of(sizes["spatial_merge_size"], kMaxSide);
+  const Index hidden = require_size(sizes["hidden_size"]);
+  const Index inner = require_size(sizes["intermediate_size"]);
+  const Index patch = require_size(sizes["patch_size"], kMaxSide);
+  const Index merge = require_size(sizes["spatial_merge_size"], kMaxSide);
   const Index merged = hidden * merge * merge;
-  model.vision_heads = size_of(sizes["num_heads"]);
+  model.vision_heads = require_size(sizes["num_heads"]);
   model.split_sizes.push_back({"vision_config.num_heads", model.vision_heads});
   model.split_sizes.push_back({"vision_config.intermediate_size", inner});
   model.split_sizes.push_back({"vision_config.hidden_size * spatial_merge_size^2", merged});
@@ -39,13 +39,13 @@ void add_vision_tower(const Json& config, Architecture& model) {
   const auto add_merger = [&](const std::string& name, Index norm_size) {
     add(name + ".norm", {norm_size});
     add(name + ".linear_fc1", {merged, merged}, Parallel::column);
-    add(name + ".linear_fc2", {size_of(sizes["out_hidden_size"]), merged}, Parallel::row);
+    add(name + ".linear_fc2", {require_size(sizes["out_hidden_size"]), merged}, Parallel::row);
   };
 
-  add("patch_embed.proj",
-      {hidden, size_of(sizes["in_channels"]), size_of(sizes["temporal_patch_size"]), patch, patch});
-  add("pos_embed", {size_of(sizes["num_position_embeddings"]), hidden}).has_bias = false;
-  for (Index number = 0; number < size_of(sizes["depth"], kMaxLayers); ++number) {
+  add("patch_embed.proj", {hidden, require_size(sizes["in_channels"]),
+                           require_size(sizes["temporal_patch_size"]), patch, patch});
+  add("pos_embed", {require_size(sizes["num_position_embeddings"]), hidden}).has_bias = false;
+  for (Index number = 0; number < require_size(sizes["depth"], kMaxLayers); ++number) {
     const std::string block = text("blocks.{}.", number);
     add(block + "norm1", {hidden});
     add(block + "attn.qkv", {3 * hidden, hidden}, Parallel::column).bands.assign(3, hidden);

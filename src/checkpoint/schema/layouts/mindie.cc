@@ -84,7 +84,7 @@ void adjust_norm(const Sharding& sharding, const Module& norm, Slots& slots) {
 void adjust_text_layer(const Sharding& sharding, const Module& layer, Slots& slots) {
   const Architecture& model = sharding.architecture;
   if (sharding.contents.type == QuantType::w16a16s) {
-    slots.at(Role::weight).is_compressed = layer.kind == Kind::linear;
+    slots.at(Role::weight).compress_on_write = layer.kind == Kind::linear;
   }
   const bool is_c_attn = model.mindie_loader == MindieLoader::qwen &&
                          layer.unit == Unit::query_heads && layer.parallel == Parallel::column &&
@@ -104,7 +104,7 @@ std::vector<Slot> adjust_for_mindie(const Sharding& sharding, int rank, const Mo
   if (module.kind == Kind::norm) {
     adjust_norm(sharding, module, slots);
   } else if (module.is_vision) {
-    weight.is_compressed = false;
+    weight.compress_on_write = false;
     if (module.shape.size() > 2) weight.shape = {module.shape[0], weight.shards[0].rect.cols};
   } else {
     adjust_text_layer(sharding, module, slots);
