@@ -4,8 +4,17 @@ import shutil
 
 import numpy as np
 import pytest
-from checkpoints import DESCRIPTION, change_tensor, damage_block, edit, load, rank_file, save
-from layouts import as_mindspore
+from checkpoints import (
+    DESCRIPTION,
+    change_tensor,
+    damage_block,
+    edit,
+    load,
+    make_model,
+    rank_file,
+    save,
+)
+from layouts import as_mindspore, part_file
 
 LAYER = "model.layers.0.mlp.gate_up_proj"
 RANK = rank_file(1)
@@ -184,3 +193,82 @@ def test_a_foreign_type_that_the_labels_refute_beside_an_unreadable_file(run, so
     edit(source / DESCRIPTION, lambda labels: labels.update(model_quant_type="W8A8_DYNAMIC"))
     next(source.glob("*.safetensors")).write_bytes(b"")
     assert run.inspect(source, status=2)["quant_type"] == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("name", "tensor", "message"),
+    [
+        ("model.norm.bias", np.zeros(328, "f2"), 'no key of the description has "norm.bias"'),
+        (f"{LAYER}.bias", np.zeros(600, "f2"), "has no such bias"),
+        ("model.layers.1.self_attn.attn._k_scale", None, "is missing"),
+    ],
+)
+def test_a_name_that_fails_vllms_load(run, vllm, name, tensor, message):
+    for file in vllm.glob("*.safetensors"):
+        edit(file, lambda t: t.pop(name) if tensor is None else t.update({name: tensor}))
+    first = run.faults(vllm)[0]
+    assert (first["severity"], first["tensor"]) == ("unloadable", name)
+    assert message in first["message"]
+    assert run.faults(run.to("vllm", vllm, 2)) == []
+
+
+def test_an_optional_tensor_that_only_one_rank_has(run, mindie):
+    name = "transformer.h.0.ln_1.bias"
+    change_tensor(mindie / part_file(1, 2), name, lambda tensor: None)
+    edit(mindie / "part1-of-2" / DESCRIPTION, lambda labels: labels.pop(name))
+    assert run.places(mindie) == [(part_file(1, 2), name, None)]
+
+
+def test_misnamed_and_second_descriptions(run, vllm):
+    older = (vllm / DESCRIPTION).rename(vllm / "quant_model_description_w8a8sc.json")
+    assert run.codes(vllm) == {"runtime_file"}
+    shutil.copy(older, vllm / "quant_model_description_w8a8s.json")
+    assert "stray_file" in run.codes(vllm)
+
+
+def test_ranks_of_another_tp_or_without_files(run, cli, mindie):
+    shutil.copytree(mindie / "part0-of-2", mindie / "part0-of-4")
+    (mindie / part_file(1, 2)).unlink()
+    assert run.places(mindie) == [("part0-of-4", None, None), ("part1-of-2", None, None)]
+    (mindie / "part0-of-5000").mkdir()
+    assert "at most 1024 ranks" in cli.refuses("checkpoint", "verify", mindie)
+
+
+def test_weight_maps_and_unrelated_weights(run, source, vllm):
+    for folder in (source, vllm):
+        save(folder / "rotation.safetensors", {"matrix": np.ones((2, 2), "f2")})
+        assert run.verify(folder)["skipped"] == ["rotation.safetensors: it is no part of the model"]
+    index = source / "model.safetensors.index.json"
+    index.write_text('{"weight_map": {"model.norm.weight": "model.safetensors"}}')
+    assert run.notes(source)["stale_index"] == {index.name}
+    index.write_text('{"weight_map": {"gone": "quant_model_weight_w8a8s.safetensors"}}')
+    assert run.codes(source) == {"missing_tensor"}
+
+
+@pytest.mark.parametrize(
+    ("part", "rows", "code"),
+    [("weight", np.s_[300:340], "zero_weights"), ("quant_bias", np.s_[560:], "wrong_quant_bias")],
+)
+def test_a_few_zeros_that_quant_bias_contradicts(run, source, part, rows, code):
+    name = f"model.layers.0.mlp.up_proj.{part}"
+    edit(next(source.glob("*.safetensors")), lambda tensors: tensors[name][rows].fill(0))
+    assert [(fault["code"], fault["tensor"]) for fault in run.faults(source)] == [(code, name)]
+
+
+def test_a_tied_model_without_either_table(run):
+    model = make_model(tie_word_embeddings=True)
+    model.remove("model.embed_tokens.weight")
+    assert [fault["tensor"] for fault in run.faults(run.write(model))] == [
+        "model.embed_tokens.weight"
+    ]
+
+
+def test_checkpoints_that_cannot_be_matched_up(run, cli, source, vllm):
+    edit(vllm / "config.json", lambda config: config.update(architectures=["Other"]))
+    assert "only within one layout" in cli.refuses(
+        "checkpoint", "verify", source, "--against", vllm
+    )
+    (vllm / "config.json").write_text("{")
+    report = run.verify(source, vllm)
+    assert [fault["file"] for fault in report["faults"]] == [f"{vllm}/config.json"]
+    assert report["compared"] == 0

@@ -17,15 +17,22 @@ nb::object decoded(std::string_view bytes, const char* errors = "replace") {
   return nb::steal(PyUnicode_DecodeUTF8(bytes.data(), bytes.size(), errors));
 }
 
+/// Python code runs only inside the inner `call_python`s, which own no reference: if Python ends
+/// this thread there, releasing one would need the GIL.
 void set_error(const Error& error) {
-  using namespace nb::literals;
-  const nb::object type = nb::module_::import_("linsparse._error").attr("Error");
-  const nb::object raised =
-      type(decoded(error.what()), error.status(), "cause"_a = decoded(error.cause()),
-           "file"_a = error.file().empty() ? nb::none() : decoded(error.file(), "surrogateescape"),
-           "tensor"_a = error.tensor().empty() ? nb::none() : decoded(error.tensor()),
-           "block"_a = error.block());
-  PyErr_SetObject(type.ptr(), raised.ptr());
+  const nb::object module =
+      nb::steal(call_python([] { return PyImport_ImportModule("linsparse._error"); }));
+  if (!module.is_valid()) return;
+  const nb::object type = module.attr("Error");
+  const nb::tuple arguments = nb::make_tuple(decoded(error.what()), error.status());
+  nb::dict keywords;
+  keywords["cause"] = decoded(error.cause());
+  keywords["file"] = error.file().empty() ? nb::none() : decoded(error.file(), "surrogateescape");
+  keywords["tensor"] = error.tensor().empty() ? nb::none() : decoded(error.tensor());
+  keywords["block"] = error.block();
+  const nb::object raised = nb::steal(
+      call_python([&] { return PyObject_Call(type.ptr(), arguments.ptr(), keywords.ptr()); }));
+  if (raised.is_valid()) PyErr_SetObject(type.ptr(), raised.ptr());
 }
 
 void raise_error(const std::exception_ptr& thrown, void* /*payload*/) {
