@@ -30,7 +30,7 @@ endfunction()
 
 linsparse_test_page(readme README.md GTest::gmock_main)
 linsparse_test_page(api docs/api.md)
-linsparse_test_page(testing docs/testing.md GTest::gmock)
+linsparse_test_page(testing docs/testing.md GTest::gmock_main)
 if(LINSPARSE_BUILD_FILES)
   linsparse_test_page(files docs/files.md linsparse::files)
 endif()

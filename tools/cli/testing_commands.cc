@@ -25,7 +25,6 @@ struct Judging {
   std::string subject;
   Tolerance tolerance;
   bool json = false;
-  Options options;
 
   void add_to(CLI::App& command) {
     command
@@ -33,6 +32,16 @@ struct Judging {
         ->type_name("NAME")
         ->each([this](const std::string& word) { tolerance = parse_tolerance(word); });
     command.add_flag("--json", json, "Print the report as JSON");
+  }
+};
+
+/// What a command that computes the right outputs itself is given.
+struct Recomputing : Judging {
+  Options options;
+
+  void add_to(CLI::App& command) {
+    add_numerics_options(command, options.numerics);
+    Judging::add_to(command);
     add_speed_options(command, options);
   }
 
@@ -144,7 +153,7 @@ void add_cases(CLI::App& root) {
 }
 
 void add_check(CLI::App& root) {
-  const auto given = std::make_shared<Judging>();
+  const auto given = std::make_shared<Recomputing>();
   CLI::App& command = *root.add_subcommand(
       "check", "Check the output that your kernel saved in each case's folder");
   command.footer(
@@ -156,7 +165,6 @@ Examples:
   command.add_option("DIR", given->subject, "A folder of cases, or one case")
       ->type_name("")
       ->required();
-  add_numerics_options(command, given->options.numerics);
   given->add_to(command);
   command.callback([given] {
     given->finish(files::check_cases(given->subject, given->tolerance, given->options));
@@ -164,7 +172,7 @@ Examples:
 }
 
 void add_replay(CLI::App& root) {
-  struct Arguments : Judging {
+  struct Arguments : Recomputing {
     std::string checkpoint;
     std::optional<int> rank;
   };
@@ -192,7 +200,6 @@ void add_replay(CLI::App& root) {
       ->type_name("R")
       ->transform(whole_number(0, files::kMaxRanks - 1))
       ->needs(checkpoint);
-  add_numerics_options(command, given->options.numerics);
   given->add_to(command);
   command.callback([given] {
     given->finish(given->checkpoint.empty()
