@@ -59,7 +59,7 @@ std::string describe_working_tps(Sharding sharding) {
   }
   const std::string title = title_of(sharding.layout);
   if (all.empty()) return text("{} runs this model at no TP", title);
-  const std::string runs = text("{} runs this model at TP {}", title, one_of(all));
+  std::string runs = text("{} runs this model at TP {}", title, one_of(all));
   if (outside.empty()) return runs;
   return text("{}, but {} some layers have shapes outside the operator's limits", runs,
               outside == all ? "at each" : "at TP " + one_of(outside));
