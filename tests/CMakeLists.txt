@@ -46,9 +46,13 @@ endforeach()
 # The command line's tests. They need pytest, numpy and safetensors, and fail without them.
 if(LINSPARSE_BUILD_TOOLS AND NOT CMAKE_CROSSCOMPILING)
   find_program(LINSPARSE_TEST_PYTHON NAMES python3 python DOC "The Python that runs pytest")
-  add_test(NAME command_line COMMAND ${LINSPARSE_TEST_PYTHON} -B -m pytest -p no:cacheprovider -rs
-    --ignore=python --ignore=pytorch . WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-  set_tests_properties(command_line PROPERTIES
+  # Two suites of about the same length, so that CTest can run them side by side.
+  set(pytest ${LINSPARSE_TEST_PYTHON} -B -m pytest -p no:cacheprovider -rs)
+  add_test(NAME checkpoint_commands COMMAND ${pytest} checkpoint)
+  add_test(NAME other_commands
+    COMMAND ${pytest} --ignore=checkpoint --ignore=python --ignore=pytorch .)
+  set_tests_properties(checkpoint_commands other_commands PROPERTIES
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} COST 100
     ENVIRONMENT LINSPARSE_CLI=$<TARGET_FILE:linsparse_cli>)
 endif()
 

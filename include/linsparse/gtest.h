@@ -90,7 +90,8 @@ class Backend {
     const Case inputs = make_case(case_name, options_.seed);
     // No model gives this NaN, so an element that the backend skips fails, and can be recognised.
     HalfMatrix actual = HalfMatrix::Constant(inputs.m, inputs.n, from_bits(0xFFFF));
-    Case used = inputs;  // A kernel that takes pointers can write through them, const or not.
+    // A kernel that takes pointers can write through them, const or not.
+    Case used = inputs;  // NOLINT(performance-unnecessary-copy-initialization)
     function_(used, actual);
     Options options;
     options.numerics = options_.numerics;

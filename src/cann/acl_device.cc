@@ -94,7 +94,8 @@ aclError aclrtResetDevice(int32_t id) {
       throw Failure(ACL_ERROR_RT_CONTEXT_NULL,
                     text("device {} is not set. Reset it once for each aclrtSetDevice", id));
     }
-    if (device.times_set > 0 && --device.times_set == 0) {
+    if (device.times_set == 0) return;
+    if (--device.times_set == 0) {
       destroy_context(card, std::exchange(device.default_context, nullptr));
     }
   });

@@ -85,7 +85,7 @@ class Pool {
   /// Starts up to `wanted` helpers, and returns how many of them the system has granted.
   int grant(int wanted) {
     const std::lock_guard lock(mutex_);
-    grow_to(wanted);
+    static_cast<void>(grow_to(wanted));
     return std::min(wanted, static_cast<int>(threads_.size()));
   }
 

@@ -29,8 +29,9 @@ inline std::string_view take_until(std::string_view& rest, std::string_view sepa
 template <class Integer = Index>
 std::optional<Integer> parse_integer(std::string_view digits) {
   Integer value = 0;
-  const char* const end = digits.data() + digits.size();
-  const auto [stop, error] = std::from_chars(digits.data(), end, value);
+  const char* const start = digits.data();
+  const char* const end = start + digits.size();
+  const auto [stop, error] = std::from_chars(start, end, value);
   return error == std::errc() && stop == end ? std::optional(value) : std::nullopt;
 }
 

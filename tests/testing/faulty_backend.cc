@@ -19,6 +19,7 @@ std::int64_t saturated(std::int64_t value) {
 /// The block that lies `position`th in the weight's bytes.
 Index block_stored_at(const Case& inputs, Index position) {
   std::vector<std::pair<Index, Index>> order;
+  order.reserve(block_count(inputs.n, inputs.k));
   for (Index block = 0; block < block_count(inputs.n, inputs.k); ++block) {
     order.emplace_back(read_index_entry(inputs.index, block).offset, block);
   }

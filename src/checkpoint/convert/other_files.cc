@@ -39,7 +39,7 @@ bool has_name_below(const std::set<std::string>& names, const std::string& folde
 std::optional<Path> snapshot_blobs(const Path& real_source) {
   for (Path folder = real_source.parent_path(); folder.has_filename();
        folder = folder.parent_path()) {
-    const Path blobs = folder.parent_path() / "blobs";
+    Path blobs = folder.parent_path() / "blobs";
     if (folder.filename() == "snapshots" && is_folder(blobs)) return blobs;
   }
   return std::nullopt;

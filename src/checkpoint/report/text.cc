@@ -184,6 +184,7 @@ std::string report(const Verification& verification) {
 
 std::string report(const Conversion& conversion) {
   std::vector<std::string> lines;
+  lines.reserve(conversion.dropped.size());
   for (const auto& [tensor, why] : conversion.dropped) {
     lines.push_back(text("dropped {}: {}", excerpt(tensor), why));
   }
