@@ -27,7 +27,8 @@ Int8 = NDArray[np.int8]
 Side = Callable[[Int8], Callable[[], object]]
 
 # k, n and the values of m. No cache holds the second, and there more rows would show nothing new.
-LAYERS = {"cache": (1024, 2048, [1, 4, 8, 16, 64, 256]), "memory": (4096, 32768, [1, 4, 8, 16, 64])}
+ROWS = [1, 3, 4, 8, 16, 64]
+LAYERS = {"cache": (1024, 2048, [*ROWS, 256]), "memory": (4096, 32768, ROWS)}
 KERNELS = os.environ.get("LINSPARSE_KERNELS") or linsparse.available_kernels()[0]
 ENVIRONMENT = {
     # FBGEMM has no AVX-VNNI kernels. Its AVX-512 VNNI on 256 bits is the same arithmetic.

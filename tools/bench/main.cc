@@ -48,7 +48,7 @@ class Schedule {
     add("compress", compress_against_zstd, source);
     add("decompress", decompress_against_zstd, source);
     add("prepare", prepare_against_onednn, source, 16);
-    constexpr Index kRows[] = {1, 2, 4, 8, 16, 32, 64, 256};
+    constexpr Index kRows[] = {1, 2, 3, 4, 8, 16, 32, 64, 256};
     for (const Index m : kRows) add("one-shot", one_shot_against_zstd_and_onednn, source, m);
     for (const Index m : kRows) add("prepared", prepared_against_onednn, source, m);
   }
