@@ -46,7 +46,7 @@ endforeach()
 # The command line's tests. They need pytest, numpy and safetensors, and fail without them.
 if(LINSPARSE_BUILD_TOOLS AND NOT CMAKE_CROSSCOMPILING)
   find_program(LINSPARSE_TEST_PYTHON NAMES python3 python DOC "The Python that runs pytest")
-  # Two suites of about the same length, so that CTest can run them side by side.
+  # Two suites, so that CTest can run them side by side. Their cost makes it start them first.
   set(pytest ${LINSPARSE_TEST_PYTHON} -B -m pytest -p no:cacheprovider -rs)
   add_test(NAME checkpoint_commands COMMAND ${pytest} checkpoint)
   add_test(NAME other_commands

@@ -26,8 +26,8 @@ Int8 = NDArray[np.int8]
 # Given x, a side checks its own result and returns the call to time.
 Side = Callable[[Int8], Callable[[], object]]
 
-# k, n and the values of m. No cache holds the second, and there more rows would show nothing new.
 ROWS = [1, 3, 4, 8, 16, 64]
+# k, n and the values of m. No cache holds the second, and there more rows would show nothing new.
 LAYERS = {"cache": (1024, 2048, [*ROWS, 256]), "memory": (4096, 32768, ROWS)}
 KERNELS = os.environ.get("LINSPARSE_KERNELS") or linsparse.available_kernels()[0]
 ENVIRONMENT = {

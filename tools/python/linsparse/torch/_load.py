@@ -32,7 +32,7 @@ def load(
 
     Args:
         checkpoint: A W8A8, W8A8S, W8A8SC, W16A16S or W16A16SC folder, in any layout.
-        numerics: for the int8 layers: a text such as 'ieee,scale_bits=19', or a `Numerics`.
+        numerics: A text such as 'ieee,scale_bits=19', or a `Numerics`, for the int8 layers.
         runtime: Whose roundings to follow: 'vllm' or 'mindie'. The default is 'mindie' for
             that runtime's layout, and otherwise 'vllm'.
         kernels: One of `available_kernels()`. The default is LINSPARSE_KERNELS, or else the best.
